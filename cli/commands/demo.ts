@@ -1,0 +1,57 @@
+import { join } from 'node:path';
+import type { EmbeddedStack } from '../../infra/local/embedded-stack.ts';
+import { ensureBinaries } from '../../infra/local/sandbox/binaries.ts';
+import { installManifests, startWindlass } from '../../infra/local/sandbox/install.ts';
+import { Sandbox } from '../../infra/local/sandbox/sandbox.ts';
+import { nodes } from '../../shared/cluster/resources.ts';
+import { allControllers } from '../../shared/controllers/registry.ts';
+import { castFrom, rollOutOwn } from '../demo/own-manifests.ts';
+import { Stage } from '../demo/stage.ts';
+import { tour } from '../demo/tour.ts';
+import { explainFailure } from '../failure.ts';
+import { exitOnInterrupt, interrupted } from '../interrupt.ts';
+import { readAllManifests } from '../manifest-file.ts';
+import { say, warn } from '../terminal.ts';
+
+export interface DemoFlags {
+  filename?: string[];
+  keep?: boolean;
+}
+
+const NODES = ['node-a', 'node-b', 'node-c'];
+
+export async function demo({ filename, keep }: DemoFlags): Promise<void> {
+  const cast = filename && castFrom(await readAllManifests(filename));
+  exitOnInterrupt();
+  const binaries = await ensureBinaries({ progress: warn });
+  say('Starting etcd, kube-apiserver and kube-controller-manager, without the controllers that Windlass replaces.');
+  const sandbox = await Sandbox.start(binaries);
+  const over = new AbortController();
+  let stack: EmbeddedStack | undefined;
+  try {
+    for (const name of NODES) {
+      const labels = { 'kubernetes.io/hostname': name, 'kubernetes.io/os': 'linux' };
+      await sandbox.admin.create(nodes, { metadata: { name, labels } });
+    }
+    const controllers = allControllers.map(({ name }) => name);
+    await installManifests(sandbox, controllers);
+    stack = await startWindlass(sandbox, { controllers, logLevel: 'SILENT' });
+    say('Windlass is running on embedded SQS and DynamoDB. Pods are simulated: no container runs.');
+
+    const stage = new Stage(sandbox, over.signal);
+    await (cast ? rollOutOwn(stage, cast) : tour(stage)).catch((error) => {
+      if (!keep) throw error;
+      warn(`error: ${explainFailure(error)}`);
+    });
+    say();
+    if (!keep) return say('Done. Add --keep to try kubectl against the sandbox yourself.');
+    const stopping = interrupted();
+    say(`The sandbox stays up until Ctrl-C. There is a kubectl at ${join(binaries, 'kubectl')}.`);
+    say(`export KUBECONFIG=${sandbox.kubeconfig('admin')}`);
+    await stopping;
+  } finally {
+    over.abort();
+    await stack?.stop();
+    await sandbox.stop();
+  }
+}

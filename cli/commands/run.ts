@@ -1,0 +1,50 @@
+import { checkNamespaces } from '../../functions/settings.ts';
+import { missingPermissions, missingResources } from '../../infra/cluster/access-review.ts';
+import { manifestsCommand } from '../../infra/cluster/manifests.ts';
+import { GROUPS, IDENTITIES, permissionsOf } from '../../infra/cluster/permissions.ts';
+import { type LogLevel, startEmbeddedStack } from '../../infra/local/embedded-stack.ts';
+import { controllersNamed } from '../../shared/controllers/registry.ts';
+import { type ConnectionFlags, connect } from '../connection.ts';
+import { interrupted } from '../interrupt.ts';
+import { warn } from '../terminal.ts';
+
+export interface RunFlags extends ConnectionFlags {
+  controllers: string[];
+  namespaces?: string[];
+  concurrency?: number;
+  logLevel: Lowercase<LogLevel>;
+}
+
+const PERMISSIONS_NAMED = 3;
+
+export async function run(flags: RunFlags): Promise<void> {
+  const controllers = controllersNamed(flags.controllers);
+  const namespaces = checkNamespaces(flags.namespaces ?? []);
+  const { cluster } = connect(flags);
+  const { transport } = cluster;
+
+  const apply = `${manifestsCommand(controllers, namespaces)} | kubectl apply -f -`;
+  const needs = IDENTITIES.flatMap((identity) => permissionsOf(identity, controllers));
+  const refused = await missingPermissions(cluster, needs, namespaces);
+  if (refused.length > 0) {
+    const more = refused.length > PERMISSIONS_NAMED ? ` and ${refused.length - PERMISSIONS_NAMED} more` : '';
+    throw new Error(
+      `The kubeconfig's user lacks permission to ${refused.slice(0, PERMISSIONS_NAMED).join(', ')}${more}. ` +
+        `Run "${apply}" as an admin, and use an identity in the groups ${Object.values(GROUPS).join(' and ')}.`,
+    );
+  }
+  const [unserved] = await missingResources(cluster, controllers);
+  if (unserved) throw new Error(`The cluster does not serve ${unserved.kind}. Run "${apply}" first.`);
+
+  const stack = await startEmbeddedStack({
+    transports: { forward: transport, reconcile: transport },
+    controllers: flags.controllers,
+    namespaces,
+    concurrency: flags.concurrency,
+    logLevel: flags.logLevel.toUpperCase() as LogLevel,
+  });
+  const stopping = interrupted();
+  warn(`Windlass is running ${flags.controllers.join(', ')} against ${await transport.server()}. Ctrl-C stops it.`);
+  await stopping;
+  await stack.stop();
+}

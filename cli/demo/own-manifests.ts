@@ -1,0 +1,58 @@
+import { messageOf } from '../../shared/cluster/errors.ts';
+import { apiVersionOf } from '../../shared/cluster/resources.ts';
+import type { RolloutReport } from '../../shared/rollout/report.ts';
+import type { KindedManifest } from '../manifest-file.ts';
+import { say } from '../terminal.ts';
+import { kindControllers, labelOf } from '../workloads.ts';
+import type { Stage, Subject } from './stage.ts';
+
+export interface Cast {
+  workloads: (Subject & { manifest: KindedManifest })[];
+  /** No container runs in the sandbox, so Services, ConfigMaps and the like would change nothing. */
+  skipped: KindedManifest[];
+}
+
+export function castFrom(manifests: KindedManifest[]): Cast {
+  const cast: Cast = { workloads: [], skipped: [] };
+  for (const manifest of manifests) {
+    const controller = kindControllers.find(({ workload }) => workload.kind === manifest.kind);
+    const { name, namespace } = manifest.metadata;
+    if (!controller) cast.skipped.push(manifest);
+    else if (typeof name !== 'string') throw new Error(`A ${manifest.kind} has no metadata.name. Give it one.`);
+    else {
+      // Long-gone versions, such as a DeploymentConfig's `v1`, are common in old files.
+      const current = { ...manifest, apiVersion: apiVersionOf(controller.workload) };
+      cast.workloads.push({ controller, name, namespace: namespace || 'default', manifest: current });
+    }
+  }
+  if (cast.workloads.length > 0) return cast;
+  const kinds = kindControllers.map(({ workload }) => workload.kind).join(', ');
+  throw new Error(`There is nothing to roll out. Pass a file with one of: ${kinds}.`);
+}
+
+const hasEnded = ({ state }: RolloutReport): boolean =>
+  state === 'complete' || state === 'failed' || state === 'paused';
+
+export async function rollOutOwn(stage: Stage, { workloads, skipped }: Cast): Promise<void> {
+  stage.heading(`Rolling out ${workloads.map(({ manifest, name }) => labelOf(manifest, name)).join(', ')}`);
+  if (skipped.length > 0)
+    say(`Not needed here: ${skipped.map((other) => labelOf(other, other.metadata.name ?? '')).join(', ')}`);
+  const namespaces = [...new Set(workloads.map(({ namespace }) => namespace))];
+  await stage
+    .apply(
+      ...namespaces.map((name) => ({ apiVersion: 'v1', kind: 'Namespace', metadata: { name } })),
+      ...workloads.map(({ manifest }) => manifest),
+    )
+    .catch((error) => {
+      const refusals = messageOf(error)
+        .split('\n')
+        .filter((line) => !line.startsWith('Warning:'));
+      throw new Error(`The API server refused the manifests. Correct them and try again. ${refusals.join(' ')}`);
+    });
+
+  const reports = await Promise.all(workloads.map((subject) => stage.observe(subject, hasEnded)));
+  const unfinished = reports.filter(({ state }) => state !== 'complete' && state !== 'paused');
+  const reasons = unfinished.map((report) => `${labelOf(report, report.name)} (${report.diagnosis ?? report.state})`);
+  if (reasons.length > 0)
+    throw new Error(`Not rolled out: ${reasons.join('; ')}. Add --keep to look around with kubectl.`);
+}

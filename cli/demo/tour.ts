@@ -1,0 +1,44 @@
+import { deploymentController } from '../../shared/controllers/deployment/controller.ts';
+import type { RolloutReport } from '../../shared/rollout/report.ts';
+import type { Stage } from './stage.ts';
+
+const reaches =
+  (state: RolloutReport['state'], revision: number) =>
+  (report: RolloutReport): boolean =>
+    report.state === state && report.revision === revision;
+
+const templateOf = (name: string): object => ({
+  metadata: { labels: { app: name } },
+  spec: { containers: [{ name: 'app', image: `${name}:v1` }] },
+});
+
+const deploymentOf = (name: string, progressDeadlineSeconds: number, labels = {}): object => ({
+  apiVersion: 'apps/v1',
+  kind: 'Deployment',
+  metadata: { name, labels },
+  spec: { replicas: 3, progressDeadlineSeconds, selector: { matchLabels: { app: name } }, template: templateOf(name) },
+});
+
+async function showDeployment(stage: Stage): Promise<void> {
+  const web = { controller: deploymentController, namespace: 'default', name: 'web' };
+  stage.heading('A first rollout: a Deployment of 3 replicas, with a progress deadline of 5 s');
+  await stage.apply(deploymentOf('web', 5));
+  await stage.expect(web, reaches('complete', 1));
+
+  stage.heading('An update, one pod at a time');
+  await stage.kubectl('set', 'image', 'deploy/web', 'app=web:v2');
+  await stage.expect(web, reaches('complete', 2));
+
+  stage.heading('A broken image. The deadline is a row in the table and a delayed message');
+  await stage.kubectl('set', 'image', 'deploy/web', 'app=web:broken');
+  await stage.expect(web, reaches('failed', 3));
+  await stage.show('deployment/web', 'condition Progressing', '{.status.conditions[?(@.type=="Progressing")].reason}');
+
+  stage.heading('An undo');
+  await stage.kubectl('rollout', 'undo', 'deploy/web');
+  await stage.expect(web, reaches('complete', 4));
+}
+
+export async function tour(stage: Stage): Promise<void> {
+  await showDeployment(stage);
+}

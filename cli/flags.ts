@@ -1,0 +1,36 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+
+const repeatable = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+const repeatableList = (text: string, earlier: string[] = []): string[] => [
+  ...new Set([...earlier, ...text.split(',').flatMap((entry) => entry.trim() || [])]),
+];
+
+export function wholeNumber(text: string): number {
+  if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError('Give a whole number above 0.');
+  return Number(text);
+}
+
+export const withConnection = (command: Command): Command =>
+  command
+    .option('--kubeconfig <file>', 'kubeconfig to use (default: $KUBECONFIG, or ~/.kube/config)')
+    .option('--context <name>', "kubeconfig context to use (default: the file's current one)");
+
+export const inNamespace = (command: Command): Command =>
+  withConnection(command).option('-n, --namespace <name>', "namespace (default: the context's)");
+
+export const controllersFlag = (): Option =>
+  new Option('--controllers <names>', 'comma-separated: deployment, daemonset, deploymentconfig, guard').argParser(
+    repeatableList,
+  );
+
+export const namespacesFlag = (): Option =>
+  new Option('-n, --namespaces <names>', 'serve only these comma-separated namespaces (default: all)').argParser(
+    repeatableList,
+  );
+
+export const filesFlag = (purpose: string): Option =>
+  new Option('-f, --filename <file>', `${purpose}; - for standard input; may be repeated`).argParser(repeatable);
+
+export const manifestFormatFlag = (): Option =>
+  new Option('-o, --output <format>', 'output format').choices(['yaml', 'json']).default('yaml');

@@ -1,0 +1,43 @@
+import { batchesOf } from '../../shared/work/batches.ts';
+import { type Key, keyText } from '../../shared/work/key.ts';
+import { HINTS_PER_MESSAGE } from '../../shared/work/messages.ts';
+import type { Work } from '../../shared/work/queues.ts';
+
+interface Pending {
+  key: Key;
+  at: number;
+  hints: Set<string>;
+  /** By source, such as a resource or a resync, the newest version merged in. */
+  versions: Record<string, string>;
+}
+
+/** Merges wakes into one message per key. */
+export class Outbox {
+  private readonly pending = new Map<string, Pending>();
+
+  constructor(private readonly cause: 'change' | 'resync') {}
+
+  get size(): number {
+    return this.pending.size;
+  }
+
+  add(key: Key, hint: string | undefined, source: string, version: string, now: number): void {
+    const entry = this.pending.get(keyText(key)) ?? { key, at: now, hints: new Set(), versions: {} };
+    if (hint) entry.hints.add(hint);
+    entry.versions[source] = version;
+    this.pending.set(keyText(key), entry);
+  }
+
+  /** Empties the outbox. Two shifts that merged the same changes give the same identities, and SQS keeps one. */
+  take(): Work[] {
+    const entries = [...this.pending.values()];
+    this.pending.clear();
+    return entries.flatMap(({ key, at, hints, versions }) => {
+      const parts = hints.size > 0 ? batchesOf([...hints].sort(), HINTS_PER_MESSAGE) : [[]];
+      return parts.map((part) => ({
+        message: { v: 1, cause: this.cause, key, at, hints: part },
+        identity: [versions, part],
+      }));
+    });
+  }
+}

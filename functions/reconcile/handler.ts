@@ -1,0 +1,32 @@
+import type { SQSBatchResponse, SQSEvent } from 'aws-lambda';
+import { messageOf } from '../../shared/cluster/errors.ts';
+import { keyText } from '../../shared/work/key.ts';
+import { type Handler, instrumented, type ReconcileRuntime } from '../runtime.ts';
+import { groupByKey } from './key-batches.ts';
+import { KeyWorker } from './key-worker.ts';
+
+export function reconcileHandler(runtime: ReconcileRuntime): Handler<SQSEvent, SQSBatchResponse> {
+  const { log, rows } = runtime;
+  const worker = new KeyWorker(runtime);
+  return instrumented<SQSEvent, SQSBatchResponse>(runtime).handler(async ({ Records }, context) => {
+    const endsAt = Date.now() + context.getRemainingTimeInMillis();
+    const { batches, malformed } = groupByKey(Records);
+    // Failing it would block its group through five receives, and it would be no more readable then.
+    for (const { messageId } of malformed) log.error('Dropped a malformed message.', { messageId });
+
+    const rowOf = await rows.read(batches.map(({ key }) => key));
+    const failedIds = await Promise.all(
+      batches.map(async (batch) => {
+        try {
+          await worker.work(batch, rowOf(batch.key), endsAt);
+          return [];
+        } catch (error) {
+          const details = { key: keyText(batch.key), error: messageOf(error) };
+          log.error('Could not record the outcome of a pass. SQS will deliver its messages again.', details);
+          return batch.messageIds;
+        }
+      }),
+    );
+    return { batchItemFailures: failedIds.flat().map((itemIdentifier) => ({ itemIdentifier })) };
+  });
+}

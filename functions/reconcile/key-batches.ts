@@ -1,0 +1,27 @@
+import type { SQSRecord } from 'aws-lambda';
+import { type Key, keyText } from '../../shared/work/key.ts';
+import { parseMessage, type WorkMessage } from '../../shared/work/messages.ts';
+
+/** All that one batch holds about one key. It gets one pass, and is acknowledged or failed as a whole. */
+export interface KeyBatch {
+  key: Key;
+  messages: WorkMessage[];
+  messageIds: string[];
+}
+
+export function groupByKey(records: SQSRecord[]): { batches: KeyBatch[]; malformed: SQSRecord[] } {
+  const batches = new Map<string, KeyBatch>();
+  const malformed: SQSRecord[] = [];
+  for (const record of records) {
+    const message = parseMessage(record.body);
+    if (!message) {
+      malformed.push(record);
+      continue;
+    }
+    const batch = batches.get(keyText(message.key)) ?? { key: message.key, messages: [], messageIds: [] };
+    batch.messages.push(message);
+    batch.messageIds.push(record.messageId);
+    batches.set(keyText(message.key), batch);
+  }
+  return { batches: [...batches.values()], malformed };
+}

@@ -1,0 +1,59 @@
+import { ApiError } from '../../shared/cluster/errors.ts';
+import type { KeyState } from '../../shared/work/key-rows.ts';
+import { retryAfterFailure } from '../../shared/work/retry-policy.ts';
+import { isWorthStoring, type Repeats, RUNAWAY_WINDOW_MS } from '../../shared/work/runaway.ts';
+import type { PassResult } from './pass.ts';
+
+/** A memo that asks for no recheck still gets one, so that its row cannot outlive the object. */
+const MEMO_RECHECK_MS = 30 * 60_000;
+
+/** Keeps a row far below DynamoDB's 400 KB. A thorough resync makes up for the rest. */
+const HINTS_KEPT = 500;
+
+export interface NextState {
+  state: KeyState;
+  /** When the key needs its next pass. */
+  wantedAt: number;
+}
+
+export interface AfterPass {
+  before: KeyState;
+  result: Pick<PassResult, 'outcome' | 'workload'>;
+  hints: string[];
+  repeats: Repeats | undefined;
+  now: number;
+  /** Between 0 and 1. */
+  random: number;
+}
+
+export const hintsToKeep = (hints: string[]): string[] | undefined =>
+  hints.length > 0 ? hints.slice(-HINTS_KEPT) : undefined;
+
+/** What to remember of a key after a pass, or `undefined` if it needs no row. */
+export function nextState({ before, result, hints, repeats, now, random }: AfterPass): NextState | undefined {
+  const { outcome, workload } = result;
+  if (outcome.kind === 'gone') return undefined;
+  const uid = workload?.metadata.uid ?? before.uid;
+  const known = before.uid === undefined || before.uid === uid ? before : {};
+  const interrupted = outcome.kind === 'failed' || outcome.kind === 'unfinished';
+  const memo = outcome.memo ?? (interrupted ? known.memo : undefined);
+
+  const state: KeyState = {
+    uid,
+    memo: Object.values(memo ?? {}).some((value) => value !== undefined) ? memo : undefined,
+    hints: interrupted ? hintsToKeep(hints) : undefined,
+    repeats: isWorthStoring(repeats) ? repeats : undefined,
+  };
+  if (outcome.kind === 'unfinished') state.retry = known.retry;
+  if (outcome.kind === 'failed') {
+    const askedToWaitMs = outcome.error instanceof ApiError ? outcome.error.retryAfterMs : undefined;
+    state.retry = retryAfterFailure(known.retry, now, random, askedToWaitMs);
+  }
+
+  const wantedAt = Math.min(
+    outcome.recheckAt ?? (state.memo ? now + MEMO_RECHECK_MS : Infinity),
+    outcome.kind === 'unfinished' ? now : (state.retry?.at ?? Infinity),
+    state.repeats ? (state.repeats.slowedUntil ?? state.repeats.since + RUNAWAY_WINDOW_MS) : Infinity,
+  );
+  return Number.isFinite(wantedAt) ? { state, wantedAt } : undefined;
+}

@@ -1,0 +1,6 @@
+import { execFileSync } from 'node:child_process';
+import { chmodSync, rmSync } from 'node:fs';
+
+rmSync('dist', { recursive: true, force: true });
+execFileSync('tsc', { stdio: 'inherit' });
+chmodSync('dist/cli/main.js', 0o755);

@@ -1,0 +1,46 @@
+import type { Manifest } from '../../shared/cluster/objects.ts';
+import type { Controller, Permission } from '../../shared/controllers/controller.ts';
+import { GROUPS, IDENTITIES, type Identity, permissionsOf, resourceNameOf } from './permissions.ts';
+
+const RBAC = 'rbac.authorization.k8s.io';
+const LABELS = { 'app.kubernetes.io/part-of': 'windlass' };
+
+/** A role and its binding: cluster-wide without a namespace. */
+function grant(identity: Identity, permissions: Permission[], namespace?: string): Manifest[] {
+  if (permissions.length === 0) return [];
+  const kind = namespace ? 'Role' : 'ClusterRole';
+  const metadata = { name: `windlass-${identity}`, namespace, labels: LABELS };
+  const rules = permissions.map((permission) => ({
+    apiGroups: [permission.resource.group],
+    resources: [resourceNameOf(permission)],
+    verbs: permission.verbs,
+  }));
+  return [
+    { apiVersion: `${RBAC}/v1`, kind, metadata, rules },
+    {
+      apiVersion: `${RBAC}/v1`,
+      kind: `${kind}Binding`,
+      metadata,
+      roleRef: { apiGroup: RBAC, kind, name: metadata.name },
+      subjects: [{ apiGroup: RBAC, kind: 'Group', name: GROUPS[identity] }],
+    },
+  ];
+}
+
+/** The CRDs and RBAC for these controllers. With namespaces, only what has no namespace is granted cluster-wide. */
+export function manifestsFor(controllers: Controller[], namespaces: string[] = []): Manifest[] {
+  const rbac = IDENTITIES.flatMap((identity) => {
+    const permissions = permissionsOf(identity, controllers);
+    if (namespaces.length === 0) return grant(identity, permissions);
+    const global = permissions.filter(({ resource }) => resource.clusterScoped);
+    const local = permissions.filter(({ resource }) => !resource.clusterScoped);
+    return [...grant(identity, global), ...namespaces.flatMap((namespace) => grant(identity, local, namespace))];
+  });
+  return [...controllers.flatMap(({ crds }) => crds), ...rbac];
+}
+
+/** The command that prints them. */
+export function manifestsCommand(controllers: Controller[], namespaces: string[]): string {
+  const narrowing = namespaces.length > 0 ? ` --namespaces ${namespaces.join(',')}` : '';
+  return `windlass manifests --controllers ${controllers.map(({ name }) => name).join(',')}${narrowing}`;
+}

@@ -1,0 +1,56 @@
+import { type Deployment, integerAnnotationOf, isBeingDeleted } from '../../cluster/objects.ts';
+import {
+  allSets,
+  isActive,
+  isObserved,
+  isRecreate,
+  ROLLBACK_TO,
+  type Sets,
+  sizeOf,
+} from '../../rollout/replica-sets.ts';
+import { grownSize, type Resize, rollingStep } from './rolling.ts';
+import { scalingStep, wasSizedForAnotherCount } from './scaling.ts';
+
+export type Work = 'none' | 'scale' | 'rollback' | 'rollout';
+
+export type Step =
+  | { kind: 'create'; size: number }
+  | { kind: 'resize'; resizes: Resize[] }
+  /** Recreate cannot go on before it knows whether the old pods have ended. */
+  | { kind: 'check-pods' }
+  | { kind: 'wait' };
+
+export const rollbackRequestOf = (deployment: Deployment): number | undefined =>
+  integerAnnotationOf(deployment, ROLLBACK_TO);
+
+export function workOn(deployment: Deployment, sets: Sets): Work {
+  if (isBeingDeleted(deployment)) return 'none';
+  if (deployment.spec.paused) return 'scale';
+  if (rollbackRequestOf(deployment) !== undefined) return 'rollback';
+  // Recreate has no way to scale several ReplicaSets, and is about to empty the old ones anyway.
+  if (isRecreate(deployment) && allSets(sets).filter(isActive).length > 1) return 'rollout';
+  return allSets(sets).some((set) => wasSizedForAnotherCount(deployment, set)) ? 'scale' : 'rollout';
+}
+
+const resize = (resizes: Resize[]): Step => (resizes.length > 0 ? { kind: 'resize', resizes } : { kind: 'wait' });
+
+/** The next change to the ReplicaSets. A pass takes steps until it has to wait. */
+export function nextStep(deployment: Deployment, sets: Sets, oldPodsHaveEnded: boolean): Step {
+  const work = workOn(deployment, sets);
+  if (work === 'scale') return resize(scalingStep(deployment, sets));
+  if (work === 'none' || (work === 'rollback' && sets.current)) return { kind: 'wait' };
+  if (isRecreate(deployment)) {
+    // A revision that is only made to be rolled back from must not start beside the old pods.
+    return work === 'rollback' ? { kind: 'create', size: 0 } : recreateStep(deployment, sets, oldPodsHaveEnded);
+  }
+  if (!sets.current) return { kind: 'create', size: grownSize(deployment, sets) };
+  return resize(rollingStep(deployment, sets.current, sets.old));
+}
+
+function recreateStep({ spec }: Deployment, { current, old }: Sets, oldPodsHaveEnded: boolean): Step {
+  if (old.some(isActive)) return resize(old.filter(isActive).map((set) => ({ set, size: 0 })));
+  if (current && sizeOf(current) === spec.replicas) return { kind: 'wait' };
+  if (old.some((set) => set.status.replicas > 0 || !isObserved(set))) return { kind: 'wait' };
+  if (old.length > 0 && !oldPodsHaveEnded) return { kind: 'check-pods' };
+  return current ? resize([{ set: current, size: spec.replicas }]) : { kind: 'create', size: spec.replicas };
+}

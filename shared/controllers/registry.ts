@@ -1,0 +1,14 @@
+import type { Controller } from './controller.ts';
+import { deploymentController } from './deployment/controller.ts';
+
+export const allControllers: Controller[] = [deploymentController];
+
+/** The named controllers in the registry's order, so that the order they are given in changes nothing. */
+export function controllersNamed(names: string[]): Controller[] {
+  const known = allControllers.map(({ name }) => name);
+  const choices = `Choose from: ${known.join(', ')}.`;
+  if (names.length === 0) throw new Error(`No controller is named. ${choices}`);
+  const unknown = names.find((name) => !known.includes(name));
+  if (unknown !== undefined) throw new Error(`Unknown controller ${JSON.stringify(unknown)}. ${choices}`);
+  return allControllers.filter(({ name }) => names.includes(name));
+}

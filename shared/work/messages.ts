@@ -1,0 +1,43 @@
+import * as z from 'zod';
+import { isPathSegment } from '../cluster/resources.ts';
+import { keySchema } from './key.ts';
+
+export const HINTS_PER_MESSAGE = 100;
+
+const hint = z.string().refine((text) => isPathSegment(text.slice(text.indexOf('/') + 1)));
+
+const timer = z.object({
+  v: z.literal(1),
+  cause: z.literal('timer'),
+  key: keySchema,
+  /** When the timer is due. */
+  at: z.number(),
+  arming: z.string(),
+  /** When sweep sent an overdue timer again. It makes the copy distinct for SQS's deduplication. */
+  resentAt: z.number().optional(),
+});
+
+const look = z.object({
+  v: z.literal(1),
+  cause: z.enum(['change', 'resync']),
+  key: keySchema,
+  /** When the forwarder first saw a reason to look. */
+  at: z.number(),
+  hints: z.array(hint).max(HINTS_PER_MESSAGE).default([]),
+});
+
+const workMessage = z.discriminatedUnion('cause', [timer, look]);
+
+/** On both queues. */
+export type TimerMessage = z.infer<typeof timer>;
+/** On the work queue. It only says "look at this key". */
+export type WorkMessage = z.infer<typeof workMessage>;
+
+/** `undefined` for anything that is not a message of this format. */
+export function parseMessage(body: string): WorkMessage | undefined {
+  try {
+    return workMessage.parse(JSON.parse(body));
+  } catch {
+    return undefined;
+  }
+}
