@@ -17,7 +17,6 @@ import {
   TIMING,
   type Timing,
 } from '../../shared/work/definition.ts';
-import type { Identity } from '../cluster/permissions.ts';
 import { createQueue, createTable, emulatorClients, startEmulators } from './emulators.ts';
 import { asFunction, type Invoke, runEventSource, runSchedule } from './lambda-service.ts';
 
@@ -34,7 +33,7 @@ export interface Instruments {
 }
 
 export interface EmbeddedOptions {
-  transports: Record<Identity, Transport>;
+  transports: { forward: Transport; reconcile: Transport };
   controllers: string[];
   namespaces?: string[];
   concurrency?: number;

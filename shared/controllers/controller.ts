@@ -89,6 +89,8 @@ export interface Controller<T extends Stored = Stored> {
   watches: Watch[];
   /** What passes need, besides reading the workload and recording events. */
   permissions: Permission[];
+  /** What the image-push function needs. The stack has that function only if a controller sets this. */
+  imagePushPermissions?: Permission[];
   crds: Manifest[];
   reconcile(workload: T, pass: Pass): Promise<Outcome>;
   /** Where the rollout stands. It only reads. */

@@ -14,6 +14,7 @@ export const FUNCTIONS = {
   reconcile: { timeoutSeconds: 30, memoryMb: 512 },
   wake: { timeoutSeconds: 10, memoryMb: 256 },
   sweep: { timeoutSeconds: 50, memoryMb: 256 },
+  'image-push': { timeoutSeconds: 60, memoryMb: 256 },
 } as const;
 
 export type FunctionName = keyof typeof FUNCTIONS;

@@ -5,7 +5,7 @@ import { Cluster } from '../../../shared/cluster/cluster.ts';
 import { controllersNamed } from '../../../shared/controllers/registry.ts';
 import { missingPermissions, missingResources } from '../../cluster/access-review.ts';
 import { manifestsFor } from '../../cluster/manifests.ts';
-import { IDENTITIES, permissionsOf } from '../../cluster/permissions.ts';
+import { EMBEDDED_IDENTITIES, permissionsOf } from '../../cluster/permissions.ts';
 import { type EmbeddedOptions, type EmbeddedStack, startEmbeddedStack } from '../embedded-stack.ts';
 import type { Sandbox } from './sandbox.ts';
 
@@ -28,7 +28,7 @@ export async function installManifests(sandbox: Sandbox, names: string[], namesp
   const controllers = controllersNamed(names);
   await applyAll(sandbox, manifestsFor(controllers, namespaces), ['--validate=false']);
   const cluster = new Cluster(sandbox.transport('windlass'));
-  const needs = IDENTITIES.flatMap((identity) => permissionsOf(identity, controllers));
+  const needs = EMBEDDED_IDENTITIES.flatMap((identity) => permissionsOf(identity, controllers));
   while ((await missingPermissions(cluster, needs, namespaces)).length > 0) await sleep(50);
   while ((await missingResources(cluster, controllers)).length > 0) await sleep(50);
 }

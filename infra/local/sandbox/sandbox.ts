@@ -20,6 +20,7 @@ const USERS = {
   admin: ['system:masters'],
   forward: [GROUPS.forward],
   reconcile: [GROUPS.reconcile],
+  'image-push': [GROUPS['image-push']],
   windlass: [GROUPS.forward, GROUPS.reconcile],
 };
 
