@@ -5,6 +5,7 @@ import { explainFailure } from './failure.ts';
 import {
   controllersFlag,
   filesFlag,
+  inNamespace,
   manifestFormatFlag,
   namespacesFlag,
   wholeNumber,
@@ -43,6 +44,23 @@ program
   .addOption(namespacesFlag())
   .addOption(manifestFormatFlag())
   .action(async (flags) => (await import('./commands/manifests.ts')).manifests(flags));
+
+withConnection(program.command('doctor'))
+  .description('check access, permissions, CRDs and rival controllers')
+  .addOption(controllersFlag().makeOptionMandatory())
+  .addOption(namespacesFlag())
+  .action(async (flags) => (await import('./commands/doctor.ts')).doctor(flags));
+
+inNamespace(program.command('status'))
+  .description('show where a rollout stands and why it is stuck')
+  .argument('[kind/name]', 'such as deploy/web, dc/web or ds/agent (default: list all)')
+  .addOption(new Option('-o, --output <format>', 'output format').choices(['json']))
+  .option('--wait', 'follow the rollout, and exit non-zero if it fails or is rolled back')
+  .addOption(new Option('--min-available', "succeed at the strategy's minimum availability").implies({ wait: true }))
+  .addOption(
+    new Option('--timeout <duration>', 'longest wait, such as 90s or 5m (default: none)').implies({ wait: true }),
+  )
+  .action(async (target, flags) => (await import('./commands/status.ts')).status(target, flags));
 
 // As in `windlass manifests | head`.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? 0 : 1));

@@ -1,7 +1,9 @@
 import type { Controller } from './controller.ts';
+import { daemonSetController } from './daemonset/controller.ts';
 import { deploymentController } from './deployment/controller.ts';
+import { deploymentConfigController } from './deploymentconfig/controller.ts';
 
-export const allControllers: Controller[] = [deploymentController];
+export const allControllers: Controller[] = [deploymentController, daemonSetController, deploymentConfigController];
 
 /** The named controllers in the registry's order, so that the order they are given in changes nothing. */
 export function controllersNamed(names: string[]): Controller[] {
