@@ -1,4 +1,6 @@
 import type { Controller } from '../controller.ts';
+import { imageStreamCrd } from './image-stream-crd.ts';
+import { deploymentConfigs, imageStreams } from './objects.ts';
 
 const unbuilt = (): never => {
   throw new Error('The deploymentconfig controller is not built yet.');
@@ -6,11 +8,15 @@ const unbuilt = (): never => {
 
 export const deploymentConfigController: Controller = {
   name: 'deploymentconfig',
-  workload: { group: 'apps.openshift.io', version: 'v1', plural: 'deploymentconfigs', kind: 'DeploymentConfig' },
+  workload: deploymentConfigs,
   shortName: 'dc',
   watches: [],
   permissions: [],
-  crds: [],
+  imagePushPermissions: [
+    { resource: imageStreams, verbs: ['get', 'list'] },
+    { resource: imageStreams, subresource: 'status', verbs: ['update'] },
+  ],
+  crds: [imageStreamCrd],
   reconcile: unbuilt,
   explain: unbuilt,
 };
