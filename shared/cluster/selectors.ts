@@ -6,6 +6,8 @@ export interface Requirement {
   values?: string[];
 }
 
+export const isLabelValue = (text: string): boolean => /^([a-z\d]([\w.-]{0,61}[a-z\d])?)?$/i.test(text);
+
 export const requirementsOf = ({ matchLabels = {}, matchExpressions = [] }: LabelSelector): Requirement[] => [
   ...Object.entries(matchLabels).map(([key, value]) => ({ key, operator: 'In', values: [value] })),
   ...matchExpressions,

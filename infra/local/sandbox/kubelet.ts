@@ -6,6 +6,7 @@ import { pause } from '../../../shared/cluster/pause.ts';
 import { pathOf, pods } from '../../../shared/cluster/resources.ts';
 import type { ApiRequest } from '../../../shared/cluster/transport.ts';
 import { follow } from '../../../shared/cluster/watch.ts';
+import { conditionOf } from '../../../shared/rollout/conditions.ts';
 import { hasFinished, nodeOf } from '../../../shared/rollout/pods.ts';
 import { fateOf } from './pod-behaviour.ts';
 
@@ -44,7 +45,8 @@ export function startKubelet(cluster: Cluster): Kubelet {
     let pod = first;
     const { name, uid } = pod.metadata;
     const node = nodeOf(pod);
-    if (node && !pod.spec.nodeName) {
+    const scheduled = conditionOf(fateOf(pod, 0, Date.now()).status?.conditions, 'PodScheduled');
+    if (node && !pod.spec.nodeName && scheduled?.status !== 'False') {
       await send(pod, 'binding', { method: 'POST', body: { metadata: { name, uid }, target: { name: node } } });
     }
     for (const startedAt = Date.now(); started.has(uid); ) {

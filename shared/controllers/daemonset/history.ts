@@ -1,0 +1,79 @@
+import type { Cluster } from '../../cluster/cluster.ts';
+import { tolerate } from '../../cluster/errors.ts';
+import type { Pod, Stored } from '../../cluster/objects.ts';
+import { pods as podResource, type Resource } from '../../cluster/resources.ts';
+import { controllerRevisions, type DaemonSet, daemonSets, HASH_LABEL, hashOf, type Revision } from './daemon-set.ts';
+import {
+  encodeRevision,
+  hashFor,
+  newHash,
+  newRevisionName,
+  nextNumber,
+  podsToRelabel,
+  revisionManifest,
+  sortHistory,
+} from './revisions.ts';
+import { inWaves } from './write-pacing.ts';
+
+/** The DaemonSet and its children, as they are once its template has exactly one revision. */
+export interface SettledHistory {
+  daemonSet: DaemonSet;
+  /** Of the current revision. */
+  hash: string;
+  old: Revision[];
+  pods: Pod[];
+}
+
+const labelWithHash = <T extends Stored>(
+  cluster: Cluster,
+  resource: Resource<T>,
+  object: T,
+  hash: string,
+): Promise<T> => cluster.patch(resource, object, { metadata: { labels: { [HASH_LABEL]: hash } } });
+
+/** Gives the present template one revision, with the highest number. Only merge patches leave `data` untouched. */
+export async function settleHistory(
+  cluster: Cluster,
+  daemonSet: DaemonSet,
+  owned: Revision[],
+  pods: Pod[],
+): Promise<SettledHistory> {
+  const labelled: Revision[] = [];
+  for (const each of owned) {
+    labelled.push(hashOf(each) ? each : await labelWithHash(cluster, controllerRevisions, each, hashFor(each)));
+  }
+  const { current, duplicates, old } = sortHistory(daemonSet, labelled);
+  if (!current) return { ...(await createRevision(cluster, daemonSet, old)), old, pods };
+
+  const hash = hashFor(current);
+  // Pods first: once a duplicate is deleted, nothing says that its hash meant this template.
+  const relabelled = new Map<Pod, Pod | undefined>();
+  await inWaves(podsToRelabel(duplicates, hash, pods), async (pod) => {
+    relabelled.set(pod, await tolerate(labelWithHash(cluster, podResource, pod, hash), 404));
+  });
+  for (const duplicate of duplicates) await cluster.delete(controllerRevisions, duplicate);
+  const renumbered = { metadata: {}, revision: nextNumber(old) };
+  if (current.revision < renumbered.revision) await cluster.patch(controllerRevisions, current, renumbered);
+  return {
+    daemonSet,
+    hash,
+    old,
+    pods: pods.flatMap((pod) => (relabelled.has(pod) ? (relabelled.get(pod) ?? []) : pod)),
+  };
+}
+
+async function createRevision(
+  cluster: Cluster,
+  daemonSet: DaemonSet,
+  old: Revision[],
+): Promise<Pick<SettledHistory, 'daemonSet' | 'hash'>> {
+  // Reading first keeps a pass idle when it has to borrow a revision that it does not own.
+  const holder = await cluster.get(controllerRevisions, daemonSet.metadata.namespace, newRevisionName(daemonSet));
+  if (!holder) {
+    await cluster.create(controllerRevisions, revisionManifest(daemonSet, old), { encode: encodeRevision });
+    return { daemonSet, hash: newHash(daemonSet) };
+  }
+  if (sortHistory(daemonSet, [holder]).current) return { daemonSet, hash: hashOf(holder) || newHash(daemonSet) };
+  const status = { ...daemonSet.status, collisionCount: (daemonSet.status.collisionCount ?? 0) + 1 };
+  return createRevision(cluster, await cluster.update(daemonSets, { ...daemonSet, status }, 'status'), old);
+}

@@ -1,0 +1,82 @@
+import type { Cluster } from '../../cluster/cluster.ts';
+import { isNamespaceTerminating, OutOfTime, tolerate } from '../../cluster/errors.ts';
+import type { EventNote } from '../../cluster/events.ts';
+import { type Manifest, type Pod, toTimestamp } from '../../cluster/objects.ts';
+import { pods as podResource } from '../../cluster/resources.ts';
+import { created, deleted, notCreated, notDeleted } from './pod-events.ts';
+import type { PodChanges } from './sites.ts';
+import { inWaves, slowStartBatches, startingAfter } from './write-pacing.ts';
+
+/** Of creates, and of deletes. */
+export const MOST_PER_PASS = 250;
+
+/** Makes one pass's pod writes and keeps track of what came of them. No write is ever sent twice. */
+export class PodWriter {
+  readonly events: EventNote[] = [];
+  readonly errors: unknown[] = [];
+  /** The pods that a delete was sent for, whatever the answer. */
+  readonly condemned = new Set<Pod>();
+  private readonly byUid: Map<string, Pod>;
+  private createsLeft = MOST_PER_PASS;
+
+  constructor(
+    private readonly cluster: Cluster,
+    pods: Pod[],
+    private readonly manifestFor: (node: string) => Manifest,
+    /** The node whose pod could not be created, in the last pass and then in this one. */
+    public refusedNode = '',
+  ) {
+    this.byUid = new Map(pods.map((pod) => [pod.metadata.uid, pod]));
+  }
+
+  /** The pods as the writes so far have left them. */
+  get pods(): Pod[] {
+    return [...this.byUid.values()];
+  }
+
+  /** Resolves to whether all of the changes were made. */
+  async apply({ createOn, remove }: PodChanges, now: number): Promise<boolean> {
+    const nodes = startingAfter(this.refusedNode, createOn).slice(0, this.createsLeft);
+    const doomed = remove.slice(0, MOST_PER_PASS - this.condemned.size);
+    this.createsLeft -= nodes.length;
+    await Promise.all([this.createAll(nodes), inWaves(doomed, (pod) => this.delete(pod, now))]);
+    return this.errors.length === 0 && nodes.length === createOn.length && doomed.length === remove.length;
+  }
+
+  private async createAll(nodes: string[]): Promise<void> {
+    for (const batch of slowStartBatches(nodes)) {
+      const refused = new Set<string>();
+      await inWaves(batch, async (node) => {
+        try {
+          const pod = await this.cluster.create(podResource, this.manifestFor(node));
+          this.byUid.set(pod.metadata.uid, pod);
+          this.events.push(created(pod));
+        } catch (error) {
+          refused.add(node);
+          this.fail(error, notCreated);
+        }
+      });
+      const last = batch.findLast((node) => refused.has(node));
+      if (last === undefined) continue;
+      this.refusedNode = last;
+      return;
+    }
+  }
+
+  private async delete(pod: Pod, now: number): Promise<void> {
+    this.condemned.add(pod);
+    try {
+      // A conflict means that another pod has the name now, so this one is gone as well.
+      const existed = await tolerate(this.cluster.delete(podResource, pod, { anyVersion: true }), 409);
+      if (existed) this.events.push(deleted(pod));
+      this.byUid.set(pod.metadata.uid, { ...pod, metadata: { ...pod.metadata, deletionTimestamp: toTimestamp(now) } });
+    } catch (error) {
+      this.fail(error, notDeleted);
+    }
+  }
+
+  private fail(error: unknown, noteOn: (error: unknown) => EventNote): void {
+    this.errors.push(error);
+    if (!(error instanceof OutOfTime || isNamespaceTerminating(error))) this.events.push(noteOn(error));
+  }
+}

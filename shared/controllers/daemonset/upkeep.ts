@@ -1,0 +1,46 @@
+import type { Pod } from '../../cluster/objects.ts';
+import { hasFinished, isReady } from '../../rollout/pods.ts';
+import { type Backoff, nextDeletionAt } from './backoff.ts';
+import { allowsSurge, type DaemonSet } from './daemon-set.ts';
+import { type Daemon, isWanted, type PodChanges, type Site, standingOn } from './sites.ts';
+
+export interface Upkeep extends PodChanges {
+  /** Those of the removed pods that go because they have finished. */
+  finished: Pod[];
+}
+
+export const hasFailed = ({ status }: Pod): boolean => status.phase === 'Failed';
+
+/** Which of a node's live pods stay: one, or with surge an outdated one too while it stands in for its successor. */
+function keepersAmong(live: Daemon[], surging: boolean): Daemon[] {
+  const successor = live.find(({ current }) => current);
+  const outdated = live.find(({ current }) => !current);
+  if (!surging || !successor || !outdated) return live.slice(0, 1);
+  return isReady(outdated.pod) && !successor.available ? [successor, outdated] : [successor];
+}
+
+/** What it takes to have one pod on each wanted node and none where none may be, whatever their revisions. */
+export function upkeepOf(daemonSet: DaemonSet, sites: Site[], backoff: Backoff, now: number): Upkeep {
+  const surging = allowsSurge(daemonSet);
+  const upkeep: Upkeep = { createOn: [], remove: [], finished: [] };
+  for (const site of sites) {
+    const standing = standingOn(site);
+    const pods = standing.map(({ pod }) => pod);
+    if (site.fit === 'excluded') {
+      upkeep.remove.push(...pods);
+    } else if (site.fit === 'gone') {
+      // No kubelet would confirm the end of a bound pod. The pod garbage collector removes those by force.
+      upkeep.remove.push(...pods.filter(({ spec }) => !spec.nodeName));
+    } else {
+      if (isWanted(site) && (surging ? standing : site.daemons).length === 0) upkeep.createOn.push(site.node);
+      const failed = pods.find(hasFailed);
+      const due = failed && nextDeletionAt(backoff, site.node) <= now ? failed : undefined;
+      const finished = pods.filter((pod) => (hasFailed(pod) ? pod === due : hasFinished(pod)));
+      const live = standing.filter(({ pod }) => !hasFinished(pod));
+      const keepers = keepersAmong(live, surging);
+      upkeep.finished.push(...finished);
+      upkeep.remove.push(...finished, ...live.filter((daemon) => !keepers.includes(daemon)).map(({ pod }) => pod));
+    }
+  }
+  return upkeep;
+}
