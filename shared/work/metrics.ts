@@ -1,5 +1,8 @@
 export const METRIC_NAMESPACE = 'Windlass';
 
+/** Powertools names it. Its value is the installation's name. */
+export const METRIC_DIMENSION = 'service';
+
 /** Every metric and its unit. The only dimension is the installation, never an object. */
 export const METRICS = {
   Passes: 'Count',

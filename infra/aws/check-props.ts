@@ -1,0 +1,82 @@
+import { Token } from 'aws-cdk-lib';
+import { checkNamespaces } from '../../functions/settings.ts';
+import type { Controller } from '../../shared/controllers/controller.ts';
+import { allControllers, controllersNamed } from '../../shared/controllers/registry.ts';
+import type { WindlassProps } from './props.ts';
+
+type Prop = keyof WindlassProps;
+
+/** Every prop, with the one that it means nothing without. */
+const NEEDS: Record<Prop, Prop | undefined> = {
+  controllers: undefined,
+  eksClusterName: undefined,
+  kubeconfigSecret: undefined,
+  forwardKubeconfigSecret: 'kubeconfigSecret',
+  imagePushKubeconfigSecret: 'kubeconfigSecret',
+  namespaces: undefined,
+  vpc: undefined,
+  vpcSubnets: 'vpc',
+  securityGroups: 'vpc',
+  concurrency: undefined,
+  logRetention: undefined,
+  alarmTopic: undefined,
+  eventBus: undefined,
+};
+
+const LISTS = ['controllers', 'namespaces', 'securityGroups'] as const;
+
+export interface Selection {
+  controllers: Controller[];
+  /** Empty for all. */
+  namespaces: string[];
+}
+
+function checkShape(props: WindlassProps): void {
+  for (const [prop, value] of Object.entries(props)) {
+    if (!Object.hasOwn(NEEDS, prop)) {
+      throw new Error(`There is no prop ${JSON.stringify(prop)}. Choose from: ${Object.keys(NEEDS).join(', ')}.`);
+    }
+    const needed = NEEDS[prop as Prop];
+    if (value !== undefined && needed && !props[needed])
+      throw new Error(`${prop} needs ${needed}. Give both or neither.`);
+  }
+  for (const prop of LISTS) {
+    const list = props[prop];
+    // An empty list of namespaces would otherwise widen to all of them.
+    if (list !== undefined && !(Array.isArray(list) && list.length > 0)) {
+      throw new Error(`${prop} must be an array with at least one entry.`);
+    }
+  }
+}
+
+function checkCluster({ eksClusterName, kubeconfigSecret }: WindlassProps, controllers: Controller[]): void {
+  if ((eksClusterName === undefined) === (kubeconfigSecret === undefined)) {
+    throw new Error('Give exactly one of eksClusterName and kubeconfigSecret.');
+  }
+  if (eksClusterName === undefined) return;
+  if (!Token.isUnresolved(eksClusterName) && !/^[0-9A-Za-z][\w-]{0,99}$/.test(eksClusterName)) {
+    throw new Error(`${JSON.stringify(eksClusterName)} is not an EKS cluster's name. Give the name, not the ARN.`);
+  }
+  const replacing = controllers.find(({ replaces }) => replaces);
+  if (!replacing) return;
+  const usable = allControllers.filter(({ replaces }) => !replaces).map(({ name }) => name);
+  throw new Error(
+    `The ${replacing.name} controller cannot run on EKS. It replaces a built-in controller that EKS cannot turn off, ` +
+      `and the two would fight over every ${replacing.workload.kind}. On EKS, choose from: ${usable.join(', ')}.`,
+  );
+}
+
+function checkConcurrency({ concurrency }: WindlassProps): void {
+  if (concurrency === undefined || Token.isUnresolved(concurrency)) return;
+  if (Number.isInteger(concurrency) && concurrency >= 2 && concurrency <= 1000) return;
+  throw new Error(`concurrency is ${concurrency}. Lambda takes a whole number from 2 to 1000.`);
+}
+
+/** Refuses at synth what would fail, or do harm, once deployed. */
+export function checkProps(props: WindlassProps): Selection {
+  checkShape(props);
+  const controllers = controllersNamed([...(props.controllers ?? [])]);
+  checkCluster(props, controllers);
+  checkConcurrency(props);
+  return { controllers, namespaces: checkNamespaces([...new Set(props.namespaces)]) };
+}

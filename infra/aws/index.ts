@@ -1,0 +1,5 @@
+export type { Notice } from '../../shared/rollout/notice.ts';
+export type { MetricName } from '../../shared/work/metrics.ts';
+export type { WindlassAlarms } from './alarms.ts';
+export type { WindlassProps } from './props.ts';
+export { Windlass, type WindlassFunctions } from './windlass.ts';
