@@ -1,3 +1,73 @@
-export function status(_target: string | undefined, _flags: object): never {
-  throw new Error('status is not built yet.');
+import type { Cluster } from '../../shared/cluster/cluster.ts';
+import { hasCode, tolerate } from '../../shared/cluster/errors.ts';
+import type { Stored } from '../../shared/cluster/objects.ts';
+import type { Controller } from '../../shared/controllers/controller.ts';
+import type { RolloutReport } from '../../shared/rollout/report.ts';
+import { inParallel } from '../../shared/work/batches.ts';
+import { type ConnectionFlags, connect } from '../connection.ts';
+import { sayList, sayReport } from '../status/display.ts';
+import { parseDuration } from '../status/duration.ts';
+import { waitFor } from '../status/wait.ts';
+import { say, sayJson, warn } from '../terminal.ts';
+import { kindControllers, labelOf, parseTarget, reportOn } from '../workloads.ts';
+
+export interface StatusFlags extends ConnectionFlags {
+  output?: 'json';
+  wait?: boolean;
+  minAvailable?: boolean;
+  timeout?: string;
+}
+
+const PARALLEL_REPORTS = 8;
+
+export async function status(text: string | undefined, flags: StatusFlags): Promise<void> {
+  const target = text === undefined ? undefined : parseTarget(text);
+  const timeoutMs = parseDuration(flags.timeout ?? '0') || Infinity;
+  if (!target && flags.wait) throw new Error('Name the rollout to wait for, such as deploy/web.');
+  const { cluster, namespace } = connect(flags);
+  const asJson = flags.output === 'json';
+
+  if (!target) {
+    const items = await allReports(cluster, namespace);
+    if (asJson) return sayJson({ items });
+    return items.length > 0 ? sayList(items, Date.now()) : warn(`There are no rollouts in namespace ${namespace}.`);
+  }
+  const subject = { ...target, namespace };
+  if (!flags.wait) {
+    const report = await reportOn(cluster, subject);
+    return asJson ? sayJson(report) : sayReport(report, Date.now());
+  }
+  const progress = asJson ? warn : say;
+  const { report, verdict } = await waitFor(cluster, subject, {
+    timeoutMs,
+    minAvailable: flags.minAvailable,
+    progress,
+  });
+  if (asJson) sayJson({ ...report, verdict });
+  const line = `${labelOf(report, report.name)}: ${verdict.message}`;
+  if (!verdict.succeeded) throw new Error(line);
+  progress(line);
+}
+
+/** Kinds that the cluster does not serve are left out. So are, with a warning, those that the user may not list. */
+async function allReports(cluster: Cluster, namespace: string): Promise<RolloutReport[]> {
+  const found: [Controller, Stored][] = [];
+  const refusals: [string, Error][] = [];
+  for (const controller of kindControllers) {
+    try {
+      const workloads = (await tolerate(cluster.list(controller.workload, { namespace }), 404)) ?? [];
+      found.push(...workloads.map((workload): [Controller, Stored] => [controller, workload]));
+    } catch (error) {
+      if (!hasCode(error, 403)) throw error;
+      refusals.push([controller.workload.plural, error]);
+    }
+  }
+  if (refusals.length === kindControllers.length) throw refusals[0]?.[1];
+  for (const [plural] of refusals) warn(`Left out ${plural}: you may not list them in namespace ${namespace}.`);
+
+  const reports: RolloutReport[] = [];
+  await inParallel([...found.entries()], PARALLEL_REPORTS, async ([index, [controller, workload]]) => {
+    reports[index] = await controller.explain(workload, cluster, Date.now());
+  });
+  return reports;
 }

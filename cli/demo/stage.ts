@@ -3,16 +3,11 @@ import { applyAll, kubectl } from '../../infra/local/sandbox/install.ts';
 import type { Sandbox } from '../../infra/local/sandbox/sandbox.ts';
 import { events } from '../../shared/cluster/resources.ts';
 import { follow } from '../../shared/cluster/watch.ts';
-import type { Controller } from '../../shared/controllers/controller.ts';
 import type { RolloutReport } from '../../shared/rollout/report.ts';
 import { say } from '../terminal.ts';
-import { labelOf, summaryOf } from '../workloads.ts';
+import { labelOf, reportOn, type Subject, summaryOf } from '../workloads.ts';
 
-export interface Subject {
-  controller: Controller;
-  namespace: string;
-  name: string;
-}
+export type { Subject };
 
 const LOOK_EVERY_MS = 100;
 const PATIENCE_MS = 30_000;
@@ -57,13 +52,10 @@ export class Stage {
     test: (report: RolloutReport) => boolean,
     patienceMs = PATIENCE_MS,
   ): Promise<RolloutReport> {
-    const { controller, namespace, name } = subject;
-    const label = labelOf(controller.workload, name);
+    const label = labelOf(subject.controller.workload, subject.name);
     let shown = '';
     for (const giveUpAt = Date.now() + patienceMs; ; await sleep(LOOK_EVERY_MS)) {
-      const workload = await this.sandbox.admin.get(controller.workload, namespace, name);
-      if (!workload) throw new Error(`${label} was deleted.`);
-      const report = await controller.explain(workload, this.sandbox.admin, Date.now());
+      const report = await reportOn(this.sandbox.admin, subject);
       const isLast = test(report) || Date.now() > giveUpAt;
       // The events that led here are still on their way.
       if (isLast) await sleep(LOOK_EVERY_MS);
@@ -84,6 +76,12 @@ export class Stage {
       throw new Error(
         `The demo is stuck: ${subject.name} is at "${summaryOf(report)}". Run it again with less load on this machine.`,
       );
+  }
+
+  /** Waits, silently and no longer than patience lasts, for something that no report shows. */
+  async until(find: () => Promise<unknown>): Promise<void> {
+    for (const giveUpAt = Date.now() + PATIENCE_MS; !(await find()) && Date.now() < giveUpAt; )
+      await sleep(LOOK_EVERY_MS);
   }
 
   line(who: string, text: string): void {

@@ -1,4 +1,7 @@
+import { deployments } from '../../shared/cluster/resources.ts';
 import { deploymentController } from '../../shared/controllers/deployment/controller.ts';
+import { guardController } from '../../shared/controllers/guard/controller.ts';
+import { GUARD_LABEL, readRecordHolder, recordIn } from '../../shared/rollout/guard-record.ts';
 import type { RolloutReport } from '../../shared/rollout/report.ts';
 import type { Stage } from './stage.ts';
 
@@ -39,6 +42,22 @@ async function showDeployment(stage: Stage): Promise<void> {
   await stage.expect(web, reaches('complete', 4));
 }
 
+async function showGuard(stage: Stage): Promise<void> {
+  const api = { controller: guardController, namespace: 'default', name: 'api' };
+  stage.heading('The guard: a Deployment labelled windlass.dev/guard=undo, with a deadline of 10 minutes');
+  await stage.apply(deploymentOf('api', 600, { [GUARD_LABEL]: 'undo' }));
+  await stage.expect(api, reaches('complete', 1));
+  await stage.until(async () => {
+    const deployment = await stage.sandbox.admin.get(deployments, api.namespace, api.name);
+    return deployment && recordIn(await readRecordHolder(stage.sandbox.admin, deployment)).good;
+  });
+
+  stage.heading('A release that runs out of memory. The guard says why, and does not wait for the deadline');
+  await stage.kubectl('set', 'image', 'deploy/api', 'app=api:oom');
+  await stage.expect(api, reaches('complete', 3));
+}
+
 export async function tour(stage: Stage): Promise<void> {
   await showDeployment(stage);
+  await showGuard(stage);
 }

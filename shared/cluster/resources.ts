@@ -22,6 +22,12 @@ export const replicaSets: Resource<ReplicaSet> = {
   plural: 'replicasets',
   kind: 'ReplicaSet',
 };
+export const controllerRevisions: Resource = {
+  group: 'apps',
+  version: 'v1',
+  plural: 'controllerrevisions',
+  kind: 'ControllerRevision',
+};
 export const pods: Resource<Pod> = { group: '', version: 'v1', plural: 'pods', kind: 'Pod' };
 export const events: Resource<ClusterEvent> = { group: '', version: 'v1', plural: 'events', kind: 'Event' };
 export const nodes: Resource<Node> = { group: '', version: 'v1', plural: 'nodes', kind: 'Node', clusterScoped: true };

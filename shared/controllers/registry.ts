@@ -2,8 +2,14 @@ import type { Controller } from './controller.ts';
 import { daemonSetController } from './daemonset/controller.ts';
 import { deploymentController } from './deployment/controller.ts';
 import { deploymentConfigController } from './deploymentconfig/controller.ts';
+import { guardController } from './guard/controller.ts';
 
-export const allControllers: Controller[] = [deploymentController, daemonSetController, deploymentConfigController];
+export const allControllers: Controller[] = [
+  deploymentController,
+  daemonSetController,
+  deploymentConfigController,
+  guardController,
+];
 
 /** The named controllers in the registry's order, so that the order they are given in changes nothing. */
 export function controllersNamed(names: string[]): Controller[] {

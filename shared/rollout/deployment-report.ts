@@ -6,6 +6,7 @@ import { pods } from '../cluster/resources.ts';
 import { conditionOf } from './conditions.ts';
 import { diagnose, diagnosisLine } from './diagnosis.ts';
 import { sumOf } from './fenceposts.ts';
+import { GUARD_LABEL, type GuardRecord, isRevision, readRecordHolder, recordIn } from './guard-record.ts';
 import {
   allSets,
   availableOf,
@@ -37,9 +38,10 @@ export const takenUp = (deployment: Deployment, { current, old }: Sets): Replica
     ? current
     : undefined;
 
-function stateOf(deployment: Deployment, current: ReplicaSet | undefined): RolloutState {
+function stateOf(deployment: Deployment, current: ReplicaSet | undefined, { rollout }: GuardRecord): RolloutState {
   if (current && isComplete(deployment, deployment.status)) return 'complete';
   if (current && isObserved(deployment) && hasTimedOut(deployment, current)) return 'failed';
+  if (current && isRevision(rollout, current) && rollout?.state === 'failed') return 'failed';
   if (deployment.spec.paused) return 'paused';
   const blocked = conditionOf(deployment.status.conditions, 'Progressing')?.reason === 'ProgressDeadlineExceeded';
   if (current) return 'progressing';
@@ -56,7 +58,10 @@ function whyNoReplicaSet(deployment: Deployment): string | undefined {
 export async function explainDeployment(deployment: Deployment, cluster: Cluster, now: number): Promise<RolloutReport> {
   const sets = sortSets(deployment, await listChildren(cluster, familyOf(deployment)));
   const current = takenUp(deployment, sets);
-  const state = stateOf(deployment, current);
+  const isGuarded = deployment.metadata.labels?.[GUARD_LABEL] !== undefined;
+  const record = recordIn(isGuarded ? await tolerate(readRecordHolder(cluster, deployment), 403) : undefined);
+  const failure = record.lastFailure;
+  const state = stateOf(deployment, current, record);
   const deadline = state === 'complete' ? undefined : deadlineOf(deployment, deployment.status);
   const currentPods = current && state !== 'complete' ? await tolerate(podsOf(cluster, current), 403) : undefined;
   const findings = await diagnose(cluster, currentPods ?? [], now);
@@ -78,6 +83,12 @@ export async function explainDeployment(deployment: Deployment, cluster: Cluster
     minimumAvailable: minimumAvailableOf(deployment),
     deadline: deadline === undefined ? undefined : toTimestamp(deadline),
     diagnosis: sets.current ? diagnosisLine(findings, sets.current.status.conditions) : whyNoReplicaSet(deployment),
+    lastFailure: failure && {
+      revision: failure.revision,
+      at: failure.at,
+      diagnosis: failure.diagnosis,
+      action: failure.action,
+    },
     revisions: allSets(sets)
       .map((set) => ({
         revision: revisionOf(set),

@@ -29,7 +29,7 @@ const STATUS = 'status:';
 export function fingerprintOf({ method, path, body }: ApiRequest): string {
   const { metadata, spec, status } = (typeof body === 'string' ? JSON.parse(body) : (body ?? {})) as Partial<Manifest>;
   if (path.endsWith('/status')) return STATUS + digestOf(status).slice(0, 12);
-  return `${method}:${digestOf([path, spec, metadata?.labels, metadata?.ownerReferences]).slice(0, 12)}`;
+  return `${method}:${digestOf([path, spec, metadata?.labels, metadata?.annotations, metadata?.ownerReferences]).slice(0, 12)}`;
 }
 
 export function repeatsAfter(before: Repeats | undefined, writes: string[], now: number): Repeats | undefined {

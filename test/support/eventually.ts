@@ -1,7 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
+const PATIENCE_MS = Number(process.env.WINDLASS_TEST_PATIENCE_SECONDS ?? 60) * 1000;
+
 /** Repeats the check until it stops throwing. The time limit only keeps a failing test from hanging. */
-export async function eventually<T>(check: () => T | Promise<T>, limitMs = 60_000): Promise<T> {
+export async function eventually<T>(check: () => T | Promise<T>, limitMs = PATIENCE_MS): Promise<T> {
   for (const giveUpAt = Date.now() + limitMs; ; await sleep(150)) {
     try {
       return await check();

@@ -83,6 +83,11 @@ export class Space {
     return this.request('PATCH', resource, name, body, { subresource, contentType });
   }
 
+  applyServerSide(resource, manifest, query = {}) {
+    const options = { contentType: 'application/apply-patch+yaml', query };
+    return this.request('PATCH', resource, manifest.metadata.name, manifest, options);
+  }
+
   delete(resource, name = 'web', options = {}) {
     return this.request('DELETE', resource, name, options);
   }

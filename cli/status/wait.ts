@@ -1,0 +1,104 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { isSameJson } from '../../shared/cluster/canonical-json.ts';
+import { Cluster } from '../../shared/cluster/cluster.ts';
+import { hasCode, messageOf, Unreachable } from '../../shared/cluster/errors.ts';
+import { withDeadline } from '../../shared/cluster/transport.ts';
+import type { RolloutReport } from '../../shared/rollout/report.ts';
+import { reportOn, type Subject, summaryOf } from '../workloads.ts';
+import { failureText } from './display.ts';
+import { durationText } from './duration.ts';
+
+export interface Verdict {
+  succeeded: boolean;
+  /** The revision that was waited for. */
+  revision?: number;
+  message: string;
+}
+
+export interface WaitOptions {
+  timeoutMs: number;
+  minAvailable?: boolean;
+  progress(line: string): void;
+}
+
+const LOOK_EVERY_MS = 500;
+/** How long a server that has answered before may be away, as in a restart. */
+const OUTAGE_BORNE_MS = 60_000;
+
+/** `awaited` is the first report that named a revision or, until there is one, the very first. */
+export function verdictOn(awaited: RolloutReport, report: RolloutReport, minAvailable = false): Verdict | undefined {
+  const { revision } = awaited;
+  const { lastFailure, replicas } = report;
+  const failed = (message: string): Verdict => ({ succeeded: false, revision, message });
+  if (report.uid !== awaited.uid) return failed('it was deleted and created again');
+
+  const isAnotherNow = revision !== undefined && report.revision !== undefined && report.revision !== revision;
+  // A revision can start, fail and be undone between two looks.
+  const isItsFailure =
+    revision === undefined
+      ? !isSameJson(lastFailure, awaited.lastFailure)
+      : lastFailure?.revision === revision && (report.revision !== revision || report.state === 'failed');
+  if (lastFailure && isItsFailure) return failed(failureText(lastFailure));
+  if (isAnotherNow) {
+    const holder = report.revisions.find((each) => each.revision === report.revision);
+    const former = awaited.revisions.find(({ uid }) => uid === holder?.uid);
+    return failed(
+      `revision ${revision} was ${former ? `rolled back to revision ${former.revision}` : `replaced by revision ${report.revision}`}`,
+    );
+  }
+  if (report.state === 'failed')
+    return failed(
+      `${revision ? `revision ${revision}` : 'the rollout'} failed: ${report.diagnosis ?? 'its deadline passed'}`,
+    );
+  if (report.revision === undefined) return undefined;
+
+  const succeeded = (how: string): Verdict => ({
+    succeeded: true,
+    revision: report.revision,
+    message: `revision ${report.revision} ${how}`,
+  });
+  if (report.state === 'complete') return succeeded('is complete');
+  // A strategy that allows no pod at all would be satisfied by a revision that cannot start one.
+  const hasMinimum = replicas.updatedAvailable >= Math.max(1, report.minimumAvailable);
+  return minAvailable && hasMinimum ? succeeded('has minimum availability') : undefined;
+}
+
+export async function waitFor(
+  unbounded: Cluster,
+  subject: Subject,
+  { timeoutMs, minAvailable, progress }: WaitOptions,
+): Promise<{ report: RolloutReport; verdict: Verdict }> {
+  const giveUpAt = Date.now() + timeoutMs;
+  const cluster = new Cluster(withDeadline(unbounded.transport, giveUpAt));
+  let report = await reportOn(unbounded, subject);
+  let awaited = report;
+  let answeredAt = Date.now();
+  let shown = '';
+  const show = (line: string): void => {
+    if (line !== shown) progress(line);
+    shown = line;
+  };
+  const { lastFailure } = report;
+  if (lastFailure?.action === 'rolled-back' && lastFailure.revision + 1 === report.revision)
+    show(`Before this wait began, ${failureText(lastFailure)}`);
+
+  for (show(summaryOf(report)); ; ) {
+    const verdict = verdictOn(awaited, report, minAvailable);
+    if (verdict) return { report, verdict };
+    if (awaited.revision === undefined && report.revision !== undefined) awaited = report;
+    await sleep(Math.max(0, Math.min(LOOK_EVERY_MS, giveUpAt - Date.now())));
+    if (Date.now() >= giveUpAt) {
+      const message = `no verdict after ${durationText(timeoutMs)}: ${summaryOf(report)}`;
+      return { report, verdict: { succeeded: false, revision: awaited.revision, message } };
+    }
+    try {
+      report = await reportOn(cluster, subject);
+      answeredAt = Date.now();
+      show(summaryOf(report));
+    } catch (error) {
+      const mayPass = error instanceof Unreachable || hasCode(error, 429, 500, 502, 503, 504);
+      if (!mayPass || Date.now() > answeredAt + OUTAGE_BORNE_MS) throw error;
+      if (Date.now() < giveUpAt) show(`Trying again: ${messageOf(error)}`);
+    }
+  }
+}

@@ -1,0 +1,463 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { beforeAll, describe, expect, it } from 'vitest';
+import { controllerRevisions, deployments, pods, replicaSets } from '../../shared/cluster/resources.ts';
+import { refuseCreates } from '../support/admission.ts';
+import { consistently, eventually } from '../support/eventually.ts';
+import { atEveryWrite } from '../support/faults/crashes.ts';
+import { startFaultyWorld } from '../support/faults/faulty-world.ts';
+import { recordStates } from '../support/faults/history.ts';
+import { guardedOf, recordOf, seenComplete } from '../support/guarded.ts';
+import { deploymentOf, imageOf, rolling, tagOf, templateOf } from '../support/objects.ts';
+
+let world;
+beforeAll(async () => {
+  world = await startFaultyWorld({ controllers: ['guard'], builtIns: ['deployment'] });
+  return world.stop;
+});
+
+async function guarded(mode: string, spec = {}, space = undefined) {
+  space ??= await world.space();
+  await space.create(deployments, guardedOf(mode, spec));
+  await seenComplete(space, 1);
+  return space;
+}
+
+const noticesIn = (space) => world.notices.filter(({ namespace }) => namespace === space.name);
+const outcomesIn = (space) => [...new Set(noticesIn(space).map(({ outcome, revision }) => `${outcome} ${revision}`))];
+const event = (space, reason: string) =>
+  eventually(async () => {
+    const lines = await space.events(reason);
+    expect(lines).not.toEqual([]);
+    return lines.join('\n');
+  });
+const answered = (space, action: string) =>
+  eventually(async () => {
+    const { lastFailure } = await recordOf(space);
+    expect(lastFailure).toMatchObject({ action });
+    expect(lastFailure.attempt).toBeUndefined();
+    return lastFailure;
+  });
+const held = (space, sizes) =>
+  eventually(async () => {
+    expect((await space.get(deployments)).spec.paused).toBe(true);
+    expect(await space.sizes()).toEqual(sizes);
+  });
+const untouched = (space, image: string, forMs = 3500) =>
+  consistently(async () => {
+    expect(imageOf(await space.get(deployments))).toBe(image);
+    expect((await recordOf(space)).lastFailure).toBeUndefined();
+  }, forMs);
+const setPods = async (space, tag: string, status, count = Infinity) => {
+  const all = await eventually(async () => {
+    const found = (await space.list(pods)).filter((pod) => tagOf(pod) === tag);
+    expect(found).not.toEqual([]);
+    return found;
+  });
+  for (const pod of all.slice(0, count)) await space.patch(pods, pod.metadata.name, { status }, 'status');
+};
+const container = { name: 'app', image: 'web', imageID: '' };
+const READY = {
+  phase: 'Running',
+  conditions: [{ type: 'Ready', status: 'True' }],
+  containerStatuses: [{ ...container, ready: true, restartCount: 0, state: { running: {} } }],
+};
+const CRASHING = {
+  phase: 'Running',
+  conditions: [{ type: 'Ready', status: 'False' }],
+  containerStatuses: [
+    { ...container, ready: false, restartCount: 9, state: { running: null, waiting: { reason: 'CrashLoopBackOff' } } },
+  ],
+};
+
+describe.concurrent('beside kube-controller-manager, the guard', () => {
+  describe('in undo mode', () => {
+    it.each([
+      { tag: 'crash', says: /pod web-\S+, container app: exited with code 1, [3-5] restarts/ },
+      { tag: 'oom', says: /container app: was OOMKilled/ },
+      { tag: 'broken', says: /image web:broken was not found/ },
+      { tag: 'invalid', says: /image web:invalid is not a valid name/ },
+      { tag: 'misconfigured', says: /secret "credentials" not found/ },
+    ])('says why web:$tag fails and restores the last template', async ({ tag, says }) => {
+      const space = await guarded('undo', { annotations: { 'windlass.dev/guard-config-grace-seconds': '1' } });
+      const before = await space.podIds();
+      await space.setImage(`web:${tag}`);
+      await seenComplete(space, 3);
+      expect(imageOf(await space.get(deployments))).toBe('web:v1');
+      expect((await answered(space, 'rolled-back')).diagnosis).toMatch(says);
+      expect(await event(space, 'RolloutFailed')).toMatch(says);
+      expect(await space.podIds()).toEqual(before);
+      expect(outcomesIn(space)).toEqual([
+        'started 1',
+        'succeeded 1',
+        'started 2',
+        'failed 2',
+        'rolled-back 2',
+        'started 3',
+        'succeeded 3',
+      ]);
+    });
+
+    it('judges init containers too', async () => {
+      const space = await guarded('undo');
+      await space.patch(deployments, 'web', {
+        spec: { template: { spec: { initContainers: [{ name: 'setup', image: 'setup:crash' }] } } },
+      });
+      expect((await answered(space, 'rolled-back')).diagnosis).toContain('init container setup: exited with code 1');
+      expect((await space.completes()).spec.template.spec.initContainers).toBeUndefined();
+    });
+
+    it('goes back to the last revision that completed, not the previous one', async () => {
+      const space = await guarded('undo');
+      await space.setImage('web:unready');
+      await eventually(async () => expect((await recordOf(space)).rollout.revision).toBe(2));
+      await space.setImage('web:broken');
+      await seenComplete(space, 4);
+      expect(await space.sizes()).toEqual({ v1: 3, unready: 0, broken: 0 });
+      expect(noticesIn(space).find(({ outcome }) => outcome === 'rolled-back')).toMatchObject({
+        revision: 3,
+        restoredRevision: 1,
+        images: ['web:broken'],
+      });
+    });
+
+    it('undoes a Recreate rollout', async () => {
+      const space = await guarded('undo', { strategy: { type: 'Recreate' } });
+      await space.setImage('web:crash');
+      await seenComplete(space, 3);
+      expect(await space.sizes()).toEqual({ v1: 3, crash: 0 });
+    });
+
+    it('keeps a replica count that changed in mid-rollout', async () => {
+      const space = await guarded('undo');
+      await space.setImage('web:manual');
+      await space.kubectl('scale', 'deploy/web', '--replicas=6');
+      await setPods(space, 'manual', CRASHING);
+      await seenComplete(space, 3);
+      expect(await space.sizes()).toEqual({ v1: 6, manual: 0 });
+    });
+
+    it('lets a server-side apply of the fix change and remove what was restored', async () => {
+      const space = await world.space();
+      const apply = (image: string, env: string[]) => {
+        const template = templateOf('web', image);
+        template.spec.containers[0].env = env.map((name) => ({ name, value: 'on' }));
+        return space.apply(
+          guardedOf('undo', { template, annotations: { 'kubernetes.io/change-cause': image } }),
+          '--server-side',
+        );
+      };
+      await apply('web:v1', ['OLD']);
+      await seenComplete(space, 1);
+      await apply('web:broken', ['NEW']);
+      await seenComplete(space, 3);
+      expect((await space.get(deployments)).spec.template.spec.containers[0].env).toEqual([
+        { name: 'OLD', value: 'on' },
+      ]);
+      expect(await space.kubectl('rollout', 'history', 'deploy/web')).toMatch(/2 +web:broken\n3 +web:v1/);
+      await apply('web:v2', ['NEW']);
+      expect((await space.completes()).spec.template.spec.containers[0]).toMatchObject({
+        image: 'web:v2',
+        env: [{ name: 'NEW' }],
+      });
+    });
+
+    it('undoes once and then holds, while a loop keeps applying the bad manifest', async () => {
+      const space = await guarded('undo');
+      const recording = await recordStates(space, deployments);
+      let looping = true;
+      const loop = (async () => {
+        for (; looping; await sleep(300)) await space.setImage('web:broken');
+      })();
+      try {
+        await held(space, { v1: 3, broken: 0 });
+        await sleep(2000);
+      } finally {
+        looping = false;
+        await loop;
+      }
+      const tags = (await recording()).map(([deployment]) => tagOf(deployment));
+      expect(tags.filter((tag, index) => tag !== tags[index - 1])).toEqual(['v1', 'broken', 'v1', 'broken']);
+      await held(space, { v1: 3, broken: 0 });
+    });
+
+    it('is not misled by kubectl rollout undo, and fights over no annotation', async () => {
+      const space = await guarded('undo');
+      await space.setImage('web:v2');
+      await seenComplete(space, 2);
+      await space.setImage('web:v3');
+      await seenComplete(space, 3);
+      await space.kubectl('rollout', 'undo', 'deploy/web', '--to-revision=1');
+      await seenComplete(space, 4);
+      await space.setImage('web:broken');
+      await seenComplete(space, 6);
+      expect(imageOf(await space.get(deployments))).toBe('web:v1');
+      const objects = [await space.get(deployments), ...(await space.list(replicaSets))];
+      expect(JSON.stringify(objects.map(({ metadata }) => metadata.annotations))).not.toContain('windlass');
+    });
+
+    it('rolls back while the event bus is down, and tells of it afterwards', async () => {
+      const space = await guarded('undo');
+      let isDown = true;
+      world.faults.publish = ({ namespace }) => {
+        if (isDown && namespace === space.name) throw new Error('The bus is down.');
+      };
+      await space.setImage('web:broken');
+      await seenComplete(space, 3);
+      expect(outcomesIn(space)).toHaveLength(2);
+      isDown = false;
+      await eventually(() =>
+        expect(outcomesIn(space).slice(2)).toEqual([
+          'started 2',
+          'failed 2',
+          'rolled-back 2',
+          'started 3',
+          'succeeded 3',
+        ]),
+      );
+    });
+  });
+
+  describe('in hold mode', () => {
+    it('pauses, empties the failed ReplicaSet, scales the good one, and resumes for a server-side fix', async () => {
+      const space = await world.space();
+      const apply = (image: string) =>
+        space.apply(guardedOf('hold', { image, replicas: undefined, strategy: rolling(1, 0) }), '--server-side');
+      await apply('web:v1');
+      await seenComplete(space, 1);
+      await apply('web:crash');
+      await held(space, { v1: 1, crash: 0 });
+      expect(imageOf(await space.get(deployments))).toBe('web:crash');
+      await space.kubectl('scale', 'deploy/web', '--replicas=4');
+      await held(space, { v1: 4, crash: 0 });
+      await apply('web:v2');
+      await seenComplete(space, 3);
+      expect(outcomesIn(space).slice(2)).toEqual(['started 2', 'failed 2', 'held 2', 'started 3', 'succeeded 3']);
+    });
+
+    it('lifts its pause and removes its record when the label goes', async () => {
+      const space = await guarded('hold');
+      await space.setImage('web:broken');
+      await held(space, { v1: 3, broken: 0 });
+      await space.kubectl('label', 'deploy/web', 'windlass.dev/guard-');
+      await eventually(async () => expect(await space.list(controllerRevisions)).toEqual([]));
+      expect((await space.get(deployments)).spec.paused).toBeUndefined();
+    });
+
+    it("yields to a user who resumes, and never lifts that user's pause", async () => {
+      const space = await guarded('hold');
+      await space.setImage('web:broken');
+      await held(space, { v1: 3, broken: 0 });
+      await space.kubectl('rollout', 'resume', 'deploy/web');
+      await eventually(async () => expect((await space.sizes()).broken).toBe(1));
+      await consistently(async () => expect((await space.get(deployments)).spec.paused).toBeUndefined(), 2500);
+      await space.kubectl('rollout', 'pause', 'deploy/web');
+      await space.setImage('web:v2');
+      await consistently(async () => expect((await space.get(deployments)).spec.paused).toBe(true), 1500);
+    });
+  });
+
+  describe('only reports', () => {
+    it.each([
+      { name: 'in report mode', mode: 'report', says: 'Mode undo would restore revision 1' },
+      {
+        name: 'a Recreate rollout in hold mode',
+        mode: 'hold',
+        spec: { strategy: { type: 'Recreate' } },
+        says: 'cannot be held',
+      },
+      {
+        name: 'when no good pod is left to hold',
+        mode: 'hold',
+        spec: { strategy: rolling(0, 3) },
+        says: 'no pods left',
+      },
+      {
+        name: 'past a migration',
+        mode: 'undo',
+        annotations: { 'windlass.dev/migration': 'orders-2' },
+        says: 'windlass.dev/migration forbids',
+      },
+      {
+        name: 'with an unreadable threshold',
+        mode: 'undo',
+        annotations: { 'windlass.dev/guard-restarts': 'ten' },
+        says: 'mode is report',
+      },
+    ])('$name', async ({ mode, spec, annotations = {}, says }) => {
+      const space = await guarded(mode, spec);
+      await space.patch(deployments, 'web', {
+        metadata: { annotations },
+        spec: { template: templateOf('web', 'web:crash') },
+      });
+      expect(await event(space, 'RolloutFailed')).toContain(says);
+      await answered(space, 'reported');
+      const deployment = await space.get(deployments);
+      expect([imageOf(deployment), deployment.spec.paused]).toEqual(['web:crash', undefined]);
+    });
+
+    it('a first rollout, which has nothing to go back to', async () => {
+      const space = await world.space();
+      await space.create(deployments, guardedOf('undo', { image: 'web:broken' }));
+      expect(await event(space, 'RolloutFailed')).toContain('no revision that was seen to complete');
+    });
+
+    it('until the mode is changed', async () => {
+      const space = await guarded('report');
+      await space.setImage('web:broken');
+      await answered(space, 'reported');
+      await space.kubectl('label', '--overwrite', 'deploy/web', 'windlass.dev/guard=undo');
+      await answered(space, 'rolled-back');
+    });
+  });
+
+  describe('waits for the deadline', () => {
+    it.each([
+      { tag: 'throttled', says: 'cannot pull image web:throttled: 429' },
+      { tag: 'backoff', says: 'Back-off pulling image' },
+      { tag: 'unschedulable', says: 'unschedulable: 0/1 nodes' },
+      { tag: 'unready', says: 'readiness check' },
+      { tag: 'misconfigured', says: 'secret "credentials" not found' },
+    ])('with web:$tag, and then says why', async ({ tag, says }) => {
+      const space = await guarded('undo');
+      await space.setImage(`web:${tag}`);
+      await untouched(space, `web:${tag}`);
+      await space.patch(deployments, 'web', { spec: { progressDeadlineSeconds: 3 } });
+      const { diagnosis } = await answered(space, 'rolled-back');
+      expect(diagnosis).toMatch(/^progress deadline exceeded: pod web-/);
+      expect(diagnosis).toContain(says);
+    });
+
+    it('when pods are refused', async () => {
+      const space = await guarded('report', { progressDeadlineSeconds: 3 });
+      await refuseCreates(space, pods);
+      await space.setImage('web:v2');
+      expect((await answered(space, 'reported')).diagnosis).toMatch(/pods cannot be created: .*exceeded quota/);
+    });
+
+    it('when one new pod crashes and another works', async () => {
+      const space = await guarded('undo', { strategy: rolling(2, 0) });
+      await space.setImage('web:manual');
+      await setPods(space, 'manual', READY, 1);
+      await eventually(async () => expect((await space.sizes()).manual).toBe(3));
+      const other = (await space.list(pods)).find((pod) => tagOf(pod) === 'manual' && pod.status.phase === 'Pending');
+      await space.patch(pods, other.metadata.name, { status: CRASHING }, 'status');
+      await untouched(space, 'web:manual');
+    });
+
+    it('with a crash loop below its own threshold', async () => {
+      const space = await guarded('undo', { annotations: { 'windlass.dev/guard-restarts': '6' } });
+      await space.setImage('web:crash');
+      await untouched(space, 'web:crash', 5000);
+    });
+  });
+
+  describe('leaves alone', () => {
+    it('a slow start', async () => {
+      const space = await guarded('undo', { replicas: 1 });
+      await space.setImage('web:slow');
+      await seenComplete(space, 2);
+      expect((await recordOf(space)).lastFailure).toBeUndefined();
+    });
+
+    it('scaling, and pods that crash after the rollout completed', async () => {
+      const space = await guarded('undo');
+      await space.setImage('web:v2');
+      await seenComplete(space, 2);
+      await space.kubectl('scale', 'deploy/web', '--replicas=5');
+      await space.completes();
+      await setPods(space, 'v2', CRASHING);
+      await untouched(space, 'web:v2');
+      expect(noticesIn(space)).toHaveLength(4);
+    });
+
+    it('a rollout that a user has paused', async () => {
+      const space = await guarded('undo');
+      await space.setImage('web:manual');
+      await eventually(async () => expect((await space.sizes()).manual).toBe(1));
+      await space.kubectl('rollout', 'pause', 'deploy/web');
+      await setPods(space, 'manual', CRASHING);
+      await untouched(space, 'web:manual');
+      await space.kubectl('rollout', 'resume', 'deploy/web');
+      await answered(space, 'rolled-back');
+    });
+
+    it("a revision that inherits an earlier one's time-out", async () => {
+      const space = await guarded('undo');
+      await space.setImage('web:unready');
+      await eventually(async () => expect((await recordOf(space)).rollout.revision).toBe(2));
+      const { metadata } = (await space.list(replicaSets)).find((set) => tagOf(set) === 'v1');
+      await space.reaches('ReplicaSetUpdated');
+      const stale = {
+        type: 'Progressing',
+        status: 'False',
+        reason: 'ProgressDeadlineExceeded',
+        message: `ReplicaSet "${metadata.name}" has timed out progressing.`,
+      };
+      await space.patch(deployments, 'web', { status: { conditions: [stale] } }, 'status');
+      await space.reaches('ProgressDeadlineExceeded');
+      await untouched(space, 'web:unready');
+    });
+
+    it('an unlabelled Deployment, at no cost', async () => {
+      const space = await world.space();
+      const requests = [];
+      world.faults.cluster.add(({ namespace, path }) => void (namespace === space.name && requests.push(path)));
+      await space.create(deployments, deploymentOf({ image: 'web:broken' }));
+      await consistently(() => expect(requests).toEqual([]), 2000);
+    });
+
+    it('a Deployment with an unknown mode, after a Warning', async () => {
+      const space = await world.space();
+      await space.create(deployments, guardedOf('true', { image: 'web:broken' }));
+      expect(await event(space, 'InvalidGuardSetting')).toContain('Set it to report, undo or hold');
+      expect(await space.list(controllerRevisions)).toEqual([]);
+    });
+  });
+});
+
+describe('a crash between any two writes', () => {
+  const expectNotices = (space, outcomes: string[]) =>
+    eventually(() => {
+      expect(outcomesIn(space)).toEqual(expect.arrayContaining(outcomes));
+      expect(new Set(noticesIn(space).map(({ id }) => id)).size).toBe(outcomesIn(space).length);
+    });
+
+  it('still undoes once, keeps the diagnosis, tells of it, and lets a fix be applied', () =>
+    atEveryWrite(world, {
+      async prepare(space) {
+        await space.applyServerSide(deployments, guardedOf('undo', { replicas: 1 }));
+        await seenComplete(space, 1);
+      },
+      async run(space) {
+        await space.applyServerSide(deployments, guardedOf('undo', { replicas: 1, image: 'web:broken' }));
+        await seenComplete(space, 3);
+        expect((await answered(space, 'rolled-back')).diagnosis).toContain('web:broken was not found');
+        await expectNotices(space, ['started 2', 'failed 2', 'rolled-back 2', 'succeeded 3']);
+        await space.applyServerSide(deployments, guardedOf('undo', { replicas: 1, image: 'web:v2' }), {
+          dryRun: 'All',
+        });
+      },
+    }));
+
+  it('still holds, and lifts the hold', () =>
+    atEveryWrite(world, {
+      prepare: (space) => guarded('hold', { replicas: 1 }, space),
+      async run(space) {
+        await space.setImage('web:broken');
+        await held(space, { v1: 1, broken: 0 });
+        await space.setImage('web:v2');
+        await seenComplete(space, 3);
+        await expectNotices(space, ['failed 2', 'held 2', 'succeeded 3']);
+      },
+    }));
+});
+
+it('lifts a hold whose label went while Windlass was down and lost its table', async () => {
+  const space = await guarded('hold');
+  await space.setImage('web:broken');
+  await held(space, { v1: 3, broken: 0 });
+  await world.stopWindlass();
+  await space.kubectl('label', 'deploy/web', 'windlass.dev/guard-');
+  await world.startWindlass();
+  await eventually(async () => expect((await space.get(deployments)).spec.paused).toBeUndefined());
+});
