@@ -1,3 +1,57 @@
-export function doctor(_flags: object): never {
-  throw new Error('doctor is not built yet.');
+import { checkNamespaces } from '../../functions/settings.ts';
+import type { Cluster } from '../../shared/cluster/cluster.ts';
+import { tolerate } from '../../shared/cluster/errors.ts';
+import { controllersNamed } from '../../shared/controllers/registry.ts';
+import { type ConnectionFlags, connect } from '../connection.ts';
+import { checkCrds, checkPermissions } from '../doctor/access.ts';
+import { type Finding, ok } from '../doctor/finding.ts';
+import { checkRivals } from '../doctor/rivals.ts';
+import { say } from '../terminal.ts';
+
+export interface DoctorFlags extends ConnectionFlags {
+  controllers: string[];
+  namespaces?: string[];
+}
+
+interface User {
+  username: string;
+  groups?: string[];
+}
+
+/** Absent before Kubernetes 1.28, and for an anonymous user. */
+async function whoAmI({ transport }: Cluster): Promise<User | undefined> {
+  const request = transport.request({
+    method: 'POST',
+    path: '/apis/authentication.k8s.io/v1/selfsubjectreviews',
+    body: { apiVersion: 'authentication.k8s.io/v1', kind: 'SelfSubjectReview' },
+  });
+  return ((await tolerate(request, 403, 404)) as { status: { userInfo: User } } | undefined)?.status.userInfo;
+}
+
+export async function doctor(flags: DoctorFlags): Promise<void> {
+  const controllers = controllersNamed(flags.controllers);
+  const namespaces = checkNamespaces(flags.namespaces ?? []);
+  const { cluster } = connect(flags);
+  const examination = { cluster, controllers, namespaces };
+  let failures = 0;
+  const report = (findings: Finding[]): void => {
+    for (const finding of findings) {
+      say(`${finding.level.padEnd(6)}${finding.text}`);
+      if (finding.level !== 'ok') say(`      ${finding.remedy}`);
+      if (finding.level === 'fail') failures++;
+    }
+  };
+
+  const { gitVersion } = (await cluster.transport.request({ method: 'GET', path: '/version' })) as {
+    gitVersion: string;
+  };
+  const user = await whoAmI(cluster);
+  report([
+    ok(`Reached Kubernetes ${gitVersion} at ${await cluster.transport.server()}${user ? ` as ${user.username}` : ''}.`),
+  ]);
+  report(await checkCrds(examination));
+  report(await checkPermissions(examination, user?.groups ?? []));
+  report(await checkRivals(examination, gitVersion));
+  if (failures > 0)
+    throw new Error(`${failures === 1 ? 'One check' : `${failures} checks`} failed. Mend that, and run this again.`);
 }

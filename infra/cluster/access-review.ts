@@ -5,18 +5,21 @@ import type { Controller, Permission } from '../../shared/controllers/controller
 import { inParallel } from '../../shared/work/batches.ts';
 import { resourceNameOf } from './permissions.ts';
 
-/** Those of the permissions that the caller lacks, or the group if one is given, each as "verb resource". */
-export async function missingPermissions(
+/** Splits the permissions by whether the caller holds them, or the group if one is given. Each is "verb resource". */
+export async function reviewPermissions(
   cluster: Cluster,
   permissions: Permission[],
   namespaces: string[],
   group?: string,
-): Promise<string[]> {
+): Promise<{ held: string[]; missing: string[] }> {
   const kind = group ? 'SubjectAccessReview' : 'SelfSubjectAccessReview';
+  // Whoever signs in is in the second group too.
+  const groups = group && [group, 'system:authenticated'];
   const questions = permissions.flatMap((permission) => {
     const scopes = permission.resource.clusterScoped || namespaces.length === 0 ? [undefined] : namespaces;
     return scopes.flatMap((namespace) => permission.verbs.map((verb) => ({ permission, namespace, verb })));
   });
+  const held = new Set<string>();
   const missing = new Set<string>();
   await inParallel(questions, 8, async ({ permission, namespace, verb }) => {
     const { resource, subresource } = permission;
@@ -24,13 +27,16 @@ export async function missingPermissions(
     const review = (await cluster.transport.request({
       method: 'POST',
       path: `/apis/authorization.k8s.io/v1/${kind.toLowerCase()}s`,
-      body: { apiVersion: 'authorization.k8s.io/v1', kind, spec: { resourceAttributes, groups: group && [group] } },
+      body: { apiVersion: 'authorization.k8s.io/v1', kind, spec: { resourceAttributes, groups } },
     })) as { status: { allowed: boolean } };
-    if (!review.status.allowed)
-      missing.add(`${verb} ${resourceNameOf(permission)}${namespace ? ` in ${namespace}` : ''}`);
+    const text = `${verb} ${resourceNameOf(permission)}${namespace ? ` in ${namespace}` : ''}`;
+    (review.status.allowed ? held : missing).add(text);
   });
-  return [...missing].sort();
+  return { held: [...held].sort(), missing: [...missing].sort() };
 }
+
+export const missingPermissions = async (...question: Parameters<typeof reviewPermissions>): Promise<string[]> =>
+  (await reviewPermissions(...question)).missing;
 
 /** The resources that the controllers watch and the cluster does not serve. Any user may ask. */
 export async function missingResources(cluster: Cluster, controllers: Controller[]): Promise<Resource[]> {

@@ -1,0 +1,76 @@
+import { scopesOf } from '../../functions/forward/streams.ts';
+import { tolerate } from '../../shared/cluster/errors.ts';
+import { toTimestamp } from '../../shared/cluster/objects.ts';
+import { pods } from '../../shared/cluster/resources.ts';
+import type { Controller } from '../../shared/controllers/controller.ts';
+import { enablesController, latestSign, type Sign, signsOn } from './built-in-signs.ts';
+import { doubt, type Examination, type Finding, failure, ok } from './finding.ts';
+
+/** Where kubeadm and its like show kube-controller-manager. */
+const MANAGER_PODS = { namespace: 'kube-system', labelSelector: 'component=kube-controller-manager' };
+
+const turnOff = (builtIn: string): string => `Run every kube-controller-manager with --controllers=*,-${builtIn}.`;
+
+/** Absent where the control plane does not show its pods to this user. */
+async function byCommandLine({ cluster }: Examination, builtIn: string): Promise<Finding | undefined> {
+  const managers = (await tolerate(cluster.list(pods, MANAGER_PODS), 403)) ?? [];
+  if (managers.length === 0) return undefined;
+  const enabling = managers.find(({ spec }) => {
+    const commandLine = spec.containers.flatMap(({ command = [], args = [] }) => [...command, ...args]);
+    return enablesController(commandLine, builtIn);
+  });
+  if (!enabling) return ok(`The built-in ${builtIn} controller is off in every kube-controller-manager pod.`);
+  return failure(
+    `The built-in ${builtIn} controller is on in kube-system/${enabling.metadata.name}.`,
+    turnOff(builtIn),
+  );
+}
+
+async function latestSignAmong(
+  { cluster, namespaces }: Examination,
+  { workload }: Controller,
+): Promise<Sign | undefined> {
+  const signs: Sign[] = [];
+  for (const namespace of scopesOf(workload, namespaces)) {
+    for await (const page of cluster.pages(workload, { namespace })) {
+      signs.push(...page.flatMap((object) => signsOn(object, Date.now())));
+    }
+  }
+  return latestSign(signs);
+}
+
+async function byWorkloads(examination: Examination, controller: Controller, builtIn: string): Promise<Finding> {
+  const { kind, plural } = controller.workload;
+  const sign = await tolerate(latestSignAmong(examination, controller), 403);
+  if (!sign) {
+    return doubt(
+      `No ${kind} that this user can list shows whether the built-in ${builtIn} controller is off.`,
+      `Create one, wait ten seconds, and run this again as a user who may list ${plural}.`,
+    );
+  }
+  const when = toTimestamp(sign.at);
+  if (sign.kind === 'built-in wrote') {
+    return failure(
+      `The built-in ${builtIn} controller looks active: it wrote the status of ${sign.object} at ${when}.`,
+      `${turnOff(builtIn)} If that is done, create or change any ${kind}, wait ten seconds, and run this again.`,
+    );
+  }
+  const evidence = sign.kind === 'unanswered' ? 'nothing answered a change to' : 'Windlass wrote the status of';
+  return ok(`The built-in ${builtIn} controller looks off: ${evidence} ${sign.object} at ${when}.`);
+}
+
+/** Whether a built-in controller still acts on a kind that Windlass would take over. It only reads. */
+export async function checkRivals(examination: Examination, serverVersion: string): Promise<Finding[]> {
+  const check = async (controller: Controller, builtIn: string): Promise<Finding> => {
+    if (serverVersion.includes('-eks-')) {
+      const remedy = `Leave ${controller.name} out of --controllers.`;
+      return failure(`EKS cannot turn off its built-in ${builtIn} controller.`, remedy);
+    }
+    return (await byCommandLine(examination, builtIn)) ?? byWorkloads(examination, controller, builtIn);
+  };
+  return Promise.all(
+    examination.controllers.flatMap((controller) =>
+      controller.replaces ? check(controller, controller.replaces) : [],
+    ),
+  );
+}
