@@ -9,9 +9,7 @@ chmodSync('dist/cli/main.js', 0o755);
 
 // The SDK is bundled too, so that what runs on Lambda is the version that was tested.
 await build({
-  entryPoints: Object.keys(FUNCTIONS)
-    .filter((name) => name !== 'image-push')
-    .map((name) => ({ in: `functions/${name}/lambda.ts`, out: `${name}/index` })),
+  entryPoints: Object.keys(FUNCTIONS).map((name) => ({ in: `functions/${name}/lambda.ts`, out: `${name}/index` })),
   outdir: 'dist/bundles',
   outExtension: { '.js': '.mjs' },
   bundle: true,

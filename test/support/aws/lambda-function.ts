@@ -1,0 +1,74 @@
+import { type ChildProcess, fork } from 'node:child_process';
+import { createInterface } from 'node:readline';
+import { EMULATED_REGION } from '../../../infra/local/emulators.ts';
+
+const nextMessage = (instance: ChildProcess) =>
+  new Promise((resolve, reject) => {
+    const ended = () => reject(new Error('The function instance ended.'));
+    instance.once('exit', ended).once('message', (message) => {
+      instance.off('exit', ended);
+      resolve(message);
+    });
+  });
+
+/** A function of the template, run from its uploaded code in processes that have only its environment. */
+export class LambdaFunction {
+  /** Every line that it printed. */
+  readonly log: string[] = [];
+  readonly invocations: { durationMs: number; loadMs: number; peakMb: number; error?: string }[] = [];
+  private readonly instances: ChildProcess[] = [];
+  private readonly idle: ChildProcess[] = [];
+
+  constructor(
+    readonly properties,
+    readonly code: string,
+    private readonly awsEndpoint: string,
+  ) {}
+
+  readonly invoke = async (event: object) => {
+    const instance = this.idle.pop() ?? (await this.coldStart());
+    const timeoutMs = this.properties.Timeout * 1000;
+    const timer = setTimeout(() => instance.kill(), timeoutMs);
+    instance.send({ event, timeoutMs });
+    const { result, ...invocation } = await nextMessage(instance).finally(() => clearTimeout(timer));
+    this.idle.push(instance);
+    this.invocations.push(invocation);
+    if (invocation.error) throw new Error(invocation.error);
+    return result;
+  };
+
+  stop() {
+    for (const instance of this.instances) instance.kill();
+  }
+
+  private async coldStart() {
+    const { Environment, Handler, Role } = this.properties;
+    const instance = fork(new URL('lambda-instance.mjs', import.meta.url), {
+      cwd: this.code,
+      execArgv: [],
+      silent: true,
+      env: {
+        ...Environment.Variables,
+        _HANDLER: Handler,
+        AWS_REGION: EMULATED_REGION,
+        AWS_ACCESS_KEY_ID: Role,
+        AWS_SECRET_ACCESS_KEY: 'dummy',
+        AWS_SESSION_TOKEN: 'dummy',
+        AWS_ENDPOINT_URL: this.awsEndpoint,
+        AWS_CONFIG_FILE: '/dev/null',
+        AWS_SHARED_CREDENTIALS_FILE: '/dev/null',
+        AWS_EC2_METADATA_DISABLED: 'true',
+        AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true',
+      },
+    });
+    this.instances.push(instance.on('error', () => undefined));
+    for (const input of [instance.stdout, instance.stderr]) {
+      createInterface({ input }).on('line', (line) => {
+        this.log.push(line);
+        if (process.env.WINDLASS_TEST_LOG) console.error(line);
+      });
+    }
+    await nextMessage(instance);
+    return instance;
+  }
+}
