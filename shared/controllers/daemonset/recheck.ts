@@ -14,6 +14,8 @@ const isWatched = ({ metadata }: Pod): boolean => metadata.labels?.[GENERATION_L
 export function recheckTime(daemonSet: DaemonSet, sites: Site[], backoff: Backoff, now: number): number | undefined {
   let earliest = Infinity;
   for (const site of sites) {
+    // The node may register again as an excluded one, which wakes nobody.
+    if (site.fit === 'gone') earliest = Math.min(earliest, now + UNWATCHED_EVERY_MS);
     const backoffEnds = standingOn(site).some(({ pod }) => hasFailed(pod)) ? nextDeletionAt(backoff, site.node) : now;
     if (backoffEnds > now) earliest = Math.min(earliest, backoffEnds);
     for (const { pod, available } of site.daemons) {

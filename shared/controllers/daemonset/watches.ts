@@ -45,8 +45,9 @@ export const podWatch: Watch<Pod, PodTrace> = {
   async route(change, find) {
     if (change.type === 'MODIFIED' && isSameJson(change.trace, change.previous)) return [];
     const wakes = await asChild.route(change, find);
-    // A terminating pod is not worth releasing, and its hint would cost a read once it is gone.
-    return isBeingDeleted(change.object) ? wakes.map(({ namespace, name }) => ({ namespace, name })) : wakes;
+    // A hint is for a pod that has left the selector. One for a pod that is gone by then costs a read for nothing.
+    const mayHaveLeft = change.type !== 'ADDED' && !isBeingDeleted(change.object);
+    return mayHaveLeft ? wakes : wakes.map(({ namespace, name }) => ({ namespace, name }));
   },
 };
 
@@ -57,11 +58,11 @@ export const nodeWatch: Watch<Node, NodeTraits> = {
   primed: true,
   trace: traitsOf,
   route({ type, trace, previous }, find) {
-    // Even a DaemonSet that does not want the node may have a pod that names it.
-    if (type !== 'MODIFIED' || !previous) return find(undefined, () => true);
-    if (isSameJson(trace, previous)) return [];
-    return find<DaemonSet>(undefined, ({ spec: { template } }) => {
-      return fitOf(template.spec, trace) !== fitOf(template.spec, previous);
+    if (type === 'MODIFIED' && isSameJson(trace, previous)) return [];
+    return find<DaemonSet>(undefined, ({ spec: { template }, status }) => {
+      const fit = fitOf(template.spec, trace);
+      if (type === 'MODIFIED') return !previous || fit !== fitOf(template.spec, previous);
+      return fit !== 'excluded' || status.numberMisscheduled > 0;
     });
   },
 };
