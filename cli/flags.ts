@@ -34,3 +34,5 @@ export const filesFlag = (purpose: string): Option =>
 
 export const manifestFormatFlag = (): Option =>
   new Option('-o, --output <format>', 'output format').choices(['yaml', 'json']).default('yaml');
+
+export const jsonFlag = (): Option => new Option('-o, --output <format>', 'output format').choices(['json']);

@@ -1,11 +1,13 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
 import { Command, Option } from 'commander';
+import type { RolloutVerb } from './commands/rollout.ts';
 import { explainFailure } from './failure.ts';
 import {
   controllersFlag,
   filesFlag,
   inNamespace,
+  jsonFlag,
   manifestFormatFlag,
   namespacesFlag,
   wholeNumber,
@@ -54,13 +56,53 @@ withConnection(program.command('doctor'))
 inNamespace(program.command('status'))
   .description('show where a rollout stands and why it is stuck')
   .argument('[kind/name]', 'such as deploy/web, dc/web or ds/agent (default: list all)')
-  .addOption(new Option('-o, --output <format>', 'output format').choices(['json']))
+  .addOption(jsonFlag())
   .option('--wait', 'follow the rollout, and exit non-zero if it fails or is rolled back')
   .addOption(new Option('--min-available', "succeed at the strategy's minimum availability").implies({ wait: true }))
   .addOption(
     new Option('--timeout <duration>', 'longest wait, such as 90s or 5m (default: none)').implies({ wait: true }),
   )
   .action(async (target, flags) => (await import('./commands/status.ts')).status(target, flags));
+
+const rollout = program.command('rollout').description('operate on the rollouts of a DeploymentConfig');
+
+const rolloutVerb = (verb: RolloutVerb, purpose: string): Command =>
+  inNamespace(rollout.command(verb))
+    .description(purpose)
+    .argument('<dc/name>', 'such as dc/web')
+    .action(async (target, flags) => (await import('./commands/rollout.ts')).rollout(verb, target, flags));
+
+rolloutVerb('latest', 'start a new version, with the latest images of its triggers').option(
+  '--again',
+  'keep the images as they are',
+);
+rolloutVerb('undo', "start a new version from an earlier one's template")
+  .option(
+    '--to-revision <number>',
+    'version to go back to (default: the last complete one before the latest)',
+    wholeNumber,
+  )
+  .option('--change-triggers', 'restore its triggers too')
+  .option('--change-strategy', 'restore its strategy too')
+  .option('--change-scaling-settings', 'restore its replicas and selector too');
+rolloutVerb('retry', 'run the latest version again after it failed, hooks included');
+rolloutVerb('cancel', 'stop the rollout and restore the last complete version');
+rolloutVerb('pause', 'start no new version until it is resumed');
+rolloutVerb('resume', 'roll out the changes made while it was paused');
+rolloutVerb('history', 'list its versions').addOption(jsonFlag());
+
+inNamespace(program.command('tag'))
+  .description('point an image stream tag at an image')
+  .argument('<image>', 'as in a pod, such as registry.example/web:1.4')
+  .argument('<stream:tag>', 'such as web:latest; the stream is created if needed')
+  .action(async (image, name, flags) => (await import('./commands/tag.ts')).tag(image, name, flags));
+
+program
+  .command('convert')
+  .description('print Deployments for DeploymentConfigs, and list what has no equivalent')
+  .addOption(filesFlag('YAML or JSON to convert').makeOptionMandatory())
+  .addOption(manifestFormatFlag())
+  .action(async (flags) => (await import('./commands/convert.ts')).convert(flags));
 
 // As in `windlass manifests | head`.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? 0 : 1));

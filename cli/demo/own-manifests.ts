@@ -1,23 +1,29 @@
 import { messageOf } from '../../shared/cluster/errors.ts';
 import { apiVersionOf } from '../../shared/cluster/resources.ts';
+import { deploymentConfigs, imageStreams } from '../../shared/controllers/deploymentconfig/objects.ts';
 import type { RolloutReport } from '../../shared/rollout/report.ts';
+import { refuseTemplates } from '../deployment-config/files.ts';
 import type { KindedManifest } from '../manifest-file.ts';
 import { say } from '../terminal.ts';
 import { kindControllers, labelOf } from '../workloads.ts';
 import type { Stage, Subject } from './stage.ts';
+import { standInFor } from './stand-ins.ts';
 
 export interface Cast {
   workloads: (Subject & { manifest: KindedManifest })[];
+  streams: KindedManifest[];
   /** No container runs in the sandbox, so Services, ConfigMaps and the like would change nothing. */
   skipped: KindedManifest[];
 }
 
 export function castFrom(manifests: KindedManifest[]): Cast {
-  const cast: Cast = { workloads: [], skipped: [] };
+  refuseTemplates(manifests);
+  const cast: Cast = { workloads: [], streams: [], skipped: [] };
   for (const manifest of manifests) {
     const controller = kindControllers.find(({ workload }) => workload.kind === manifest.kind);
     const { name, namespace } = manifest.metadata;
-    if (!controller) cast.skipped.push(manifest);
+    if (manifest.kind === imageStreams.kind) cast.streams.push({ ...manifest, apiVersion: apiVersionOf(imageStreams) });
+    else if (!controller) cast.skipped.push(manifest);
     else if (typeof name !== 'string') throw new Error(`A ${manifest.kind} has no metadata.name. Give it one.`);
     else {
       // Long-gone versions, such as a DeploymentConfig's `v1`, are common in old files.
@@ -33,22 +39,22 @@ export function castFrom(manifests: KindedManifest[]): Cast {
 const hasEnded = ({ state }: RolloutReport): boolean =>
   state === 'complete' || state === 'failed' || state === 'paused';
 
-export async function rollOutOwn(stage: Stage, { workloads, skipped }: Cast): Promise<void> {
+export async function rollOutOwn(stage: Stage, { workloads, streams, skipped }: Cast): Promise<void> {
   stage.heading(`Rolling out ${workloads.map(({ manifest, name }) => labelOf(manifest, name)).join(', ')}`);
   if (skipped.length > 0)
     say(`Not needed here: ${skipped.map((other) => labelOf(other, other.metadata.name ?? '')).join(', ')}`);
-  const namespaces = [...new Set(workloads.map(({ namespace }) => namespace))];
+  const manifests = [...streams, ...workloads.map(({ manifest }) => manifest)];
+  const namespaces = [...new Set(manifests.map(({ metadata }) => metadata.namespace || 'default'))];
   await stage
-    .apply(
-      ...namespaces.map((name) => ({ apiVersion: 'v1', kind: 'Namespace', metadata: { name } })),
-      ...workloads.map(({ manifest }) => manifest),
-    )
+    .apply(...namespaces.map((name) => ({ apiVersion: 'v1', kind: 'Namespace', metadata: { name } })), ...manifests)
     .catch((error) => {
       const refusals = messageOf(error)
         .split('\n')
         .filter((line) => !line.startsWith('Warning:'));
       throw new Error(`The API server refused the manifests. Correct them and try again. ${refusals.join(' ')}`);
     });
+  for (const subject of workloads)
+    if (subject.controller.workload === deploymentConfigs) await standInFor(stage, subject);
 
   const reports = await Promise.all(workloads.map((subject) => stage.observe(subject, hasEnded)));
   const unfinished = reports.filter(({ state }) => state !== 'complete' && state !== 'paused');

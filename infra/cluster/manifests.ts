@@ -27,6 +27,29 @@ function grant(identity: Identity, permissions: Permission[], namespace?: string
   ];
 }
 
+const READ = ['get', 'list', 'watch'];
+const WRITE = ['create', 'update', 'patch', 'delete', 'deletecollection'];
+
+/** Extends the built-in roles `view`, `edit` and `admin` to a custom kind. It grants Windlass nothing. */
+function rolesForUsers(crd: Manifest): Manifest[] {
+  const { group, names, versions } = crd.spec as {
+    group: string;
+    names: { plural: string };
+    versions: { subresources?: { scale?: object } }[];
+  };
+  const scale = versions.some(({ subresources }) => subresources?.scale) ? [`${names.plural}/scale`] : [];
+  // `edit` takes in `view`, and `admin` takes in `edit`.
+  return Object.entries({ view: READ, edit: WRITE }).map(([role, verbs]) => ({
+    apiVersion: `${RBAC}/v1`,
+    kind: 'ClusterRole',
+    metadata: {
+      name: `windlass-${names.plural}-${role}`,
+      labels: { ...LABELS, [`${RBAC}/aggregate-to-${role}`]: 'true' },
+    },
+    rules: [{ apiGroups: [group], resources: [names.plural, ...scale], verbs }],
+  }));
+}
+
 /** The CRDs and RBAC for these controllers. With namespaces, only what has no namespace is granted cluster-wide. */
 export function manifestsFor(controllers: Controller[], namespaces: string[] = []): Manifest[] {
   const rbac = IDENTITIES.flatMap((identity) => {
@@ -36,7 +59,8 @@ export function manifestsFor(controllers: Controller[], namespaces: string[] = [
     const local = permissions.filter(({ resource }) => !resource.clusterScoped);
     return [...grant(identity, global), ...namespaces.flatMap((namespace) => grant(identity, local, namespace))];
   });
-  return [...controllers.flatMap(({ crds }) => crds), ...rbac];
+  const crds = controllers.flatMap((controller) => controller.crds);
+  return [...crds, ...rbac, ...crds.flatMap(rolesForUsers)];
 }
 
 /** The command that prints them. */

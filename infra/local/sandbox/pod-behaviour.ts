@@ -39,10 +39,19 @@ const FAILURES: Record<string, Behaviour> = {
   oom: crashing('OOMKilled', 137),
   misconfigured: () => waiting('CreateContainerConfigError', 'secret "credentials" not found'),
   unready: () => ({ state: { running: {} } }),
+  stuck: () => ({ state: { running: {} } }),
 };
 
 /** `web:crash` and `web:crash-2` both give `crash`. */
 const moodOf = ({ image = '' }: Container): string => /:([a-z]+)(?:-[\w.-]*)?$/.exec(image)?.[1] ?? '';
+
+/** A pod that runs once goes by its command first. `stuck` is `unready` for a server whose hooks work. */
+function taskMoodOf(container: Container): string {
+  const script = container.command?.join(' ') ?? '';
+  if (/^(\/bin\/)?false$|\bexit [1-9]/.test(script)) return 'crash';
+  if (/sleep infinity/.test(script)) return 'unready';
+  return moodOf(container) === 'stuck' ? '' : moodOf(container);
+}
 
 export interface PodFate {
   /** Absent where the test or the user writes the status. */
@@ -70,15 +79,10 @@ export function fateOf(pod: Pod, ageMs: number, now: number): PodFate {
   const isSlow = moods.includes('slow') && ageMs < SLOW_START_MS;
   let blocked = false;
   const statusOf = (container: Container, isInit: boolean): ContainerStatus => {
-    const { name, image = '', command = [] } = container;
+    const { name, image = '' } = container;
     const base = { name, image, imageID: '', ready: false, restartCount: 0 };
     if (blocked) return { ...base, ...waiting('PodInitializing') };
-    const script = runsOnce ? command.join(' ') : '';
-    const mood = /^(\/bin\/)?false$|\bexit [1-9]/.test(script)
-      ? 'crash'
-      : /sleep infinity/.test(script)
-        ? 'unready'
-        : moodOf(container);
+    const mood = runsOnce ? taskMoodOf(container) : moodOf(container);
     const failure = Object.hasOwn(FAILURES, mood) ? FAILURES[mood]?.(image, ageMs) : undefined;
     blocked = isInit && failure !== undefined;
     if (failure?.lastState && restartPolicy === 'Never') return { ...base, state: failure.lastState };

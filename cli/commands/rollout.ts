@@ -1,0 +1,61 @@
+import { deploymentConfigs } from '../../shared/controllers/deploymentconfig/objects.ts';
+import { type ConnectionFlags, connect } from '../connection.ts';
+import {
+  cancel,
+  history,
+  latest,
+  operateOn,
+  retry,
+  setPaused,
+  type Target,
+  undo,
+} from '../deployment-config/operations.ts';
+import type { UndoOptions } from '../deployment-config/requests.ts';
+import { say, sayJson, sayTable, warn } from '../terminal.ts';
+import { labelOf, parseTarget } from '../workloads.ts';
+
+export interface RolloutFlags extends ConnectionFlags, UndoOptions {
+  again?: boolean;
+  output?: 'json';
+}
+
+const CHANGES = {
+  latest: (target, { again }) => latest(target, again),
+  undo,
+  retry,
+  cancel,
+  pause: (target) => setPaused(target, true),
+  resume: (target) => setPaused(target, false),
+} satisfies Record<string, (target: Target, flags: RolloutFlags) => Promise<string>>;
+
+export type RolloutVerb = keyof typeof CHANGES | 'history';
+
+/** As with oc, a bare name is a DeploymentConfig's. */
+function nameIn(text: string): string {
+  if (!text.includes('/')) return text;
+  const { controller, name } = parseTarget(text);
+  if (controller.workload === deploymentConfigs) return name;
+  throw new Error(`${labelOf(controller.workload, name)} is not a DeploymentConfig. Use "kubectl rollout" for it.`);
+}
+
+export async function rollout(verb: RolloutVerb, text: string, flags: RolloutFlags): Promise<void> {
+  const name = nameIn(text);
+  const label = labelOf(deploymentConfigs, name);
+  const { cluster, namespace } = connect(flags);
+  if (verb !== 'history')
+    return say(`${label} ${await operateOn(cluster, namespace, name, (target) => CHANGES[verb](target, flags))}`);
+
+  const items = await operateOn(cluster, namespace, name, history);
+  if (flags.output === 'json') return sayJson({ items });
+  if (items.length === 0) return warn(`${label} has not been rolled out yet.`);
+  sayTable([
+    ['REVISION', 'STATUS', 'CAUSE', 'IMAGES', 'FAILURE'],
+    ...items.map(({ revision, phase, cause = '', images, failure = '' }) => [
+      String(revision),
+      phase,
+      cause,
+      images.join(','),
+      failure,
+    ]),
+  ]);
+}

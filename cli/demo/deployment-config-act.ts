@@ -1,0 +1,45 @@
+import { typeOf } from '../../shared/cluster/resources.ts';
+import { deploymentConfigController } from '../../shared/controllers/deploymentconfig/controller.ts';
+import { setTag } from '../../shared/controllers/deploymentconfig/image-streams.ts';
+import { deploymentConfigs } from '../../shared/controllers/deploymentconfig/objects.ts';
+import type { Stage } from './stage.ts';
+
+const shop = { controller: deploymentConfigController, namespace: 'default', name: 'shop' };
+
+const manifest = {
+  ...typeOf(deploymentConfigs),
+  metadata: { name: shop.name },
+  spec: {
+    replicas: 2,
+    strategy: {
+      type: 'Recreate',
+      recreateParams: { timeoutSeconds: 4, pre: { failurePolicy: 'Abort', execNewPod: { command: ['./migrate'] } } },
+    },
+    triggers: [
+      {
+        type: 'ImageChange',
+        imageChangeParams: { automatic: true, containerNames: ['app'], from: { name: 'shop:prod' } },
+      },
+    ],
+    template: { metadata: { labels: { app: shop.name } }, spec: { containers: [{ name: 'app', image: ' ' }] } },
+  },
+};
+
+async function tag(stage: Stage, image: string): Promise<void> {
+  stage.line('$', `windlass tag ${image} shop:prod`);
+  await setTag(stage.sandbox.admin, { namespace: shop.namespace, stream: 'shop', tag: 'prod' }, image);
+}
+
+export async function showDeploymentConfig(stage: Stage): Promise<void> {
+  stage.heading('An OpenShift DeploymentConfig with a blank image, an image trigger and a migration hook');
+  await stage.apply(manifest);
+  await tag(stage, 'shop:v1');
+  await stage.expect(shop, ({ state, revision }) => state === 'complete' && revision === 1);
+
+  stage.heading('A release that never gets ready. After its 4 s time-out, the last complete version comes back');
+  await tag(stage, 'shop:stuck');
+  await stage.expect(
+    shop,
+    ({ lastFailure, replicas }) => lastFailure?.action === 'rolled-back' && replicas.available === 2,
+  );
+}

@@ -1,0 +1,135 @@
+import type { Cluster } from '../../shared/cluster/cluster.ts';
+import { isConflict } from '../../shared/cluster/errors.ts';
+import { annotationOf } from '../../shared/cluster/objects.ts';
+import { claimOn } from '../../shared/cluster/ownership.ts';
+import { pods } from '../../shared/cluster/resources.ts';
+import { selectorText } from '../../shared/cluster/selectors.ts';
+import { withCurrentImages } from '../../shared/controllers/deploymentconfig/current-images.ts';
+import { automaticTriggersOf, imageTriggersOf } from '../../shared/controllers/deploymentconfig/image-triggers.ts';
+import {
+  type DeploymentConfig,
+  deploymentConfigs,
+  replicationControllers,
+  type Version,
+} from '../../shared/controllers/deploymentconfig/objects.ts';
+import { listTasks } from '../../shared/controllers/deploymentconfig/pods.ts';
+import { progressOf } from '../../shared/controllers/deploymentconfig/progress.ts';
+import { editVersion } from '../../shared/controllers/deploymentconfig/version-store.ts';
+import {
+  CANCELLED,
+  cancellation,
+  familyOf,
+  hasFailed,
+  inOrder,
+  isCancelled,
+  isInFlight,
+  latestOf,
+  numberOf,
+  PHASE,
+  phaseOf,
+  STATUS_REASON,
+  snapshotOf,
+} from '../../shared/controllers/deploymentconfig/versions.ts';
+import { imagesOf } from '../../shared/rollout/templates.ts';
+import { checkUnpaused, commandFor, refusal, requestingLatest, requestingUndo, type UndoOptions } from './requests.ts';
+
+export interface Target {
+  cluster: Cluster;
+  config: DeploymentConfig;
+  /** Oldest first, with those that it has yet to adopt. */
+  versions: Version[];
+}
+
+const TRIES = 5;
+
+/** Runs the operation on fresh reads, again if the controller wrote in between. */
+export async function operateOn<T>(
+  cluster: Cluster,
+  namespace: string,
+  name: string,
+  operation: (target: Target) => T | Promise<T>,
+): Promise<T> {
+  for (let attempt = 1; ; attempt++) {
+    const config = await cluster.get(deploymentConfigs, namespace, name);
+    if (!config)
+      throw new Error(`There is no deploymentconfig/${name} in namespace ${namespace}. Check the name and -n.`);
+    const { selector } = familyOf(config);
+    const listed = await cluster.list(replicationControllers, { namespace, labelSelector: selectorText(selector) });
+    const versions = inOrder(listed.filter((version) => claimOn(version, config, selector) !== 'ignore'));
+    try {
+      return await operation({ cluster, config, versions });
+    } catch (error) {
+      if (!isConflict(error) || attempt >= TRIES) throw error;
+    }
+  }
+}
+
+// Each operation resolves to what it did, as the end of a sentence about the DeploymentConfig.
+
+export async function latest({ cluster, config, versions }: Target, again = false): Promise<string> {
+  const { wanted, resolutions } = await withCurrentImages(
+    cluster,
+    config,
+    versions,
+    again ? [] : imageTriggersOf(config),
+  );
+  const { spec } = await cluster.update(deploymentConfigs, requestingLatest(wanted, versions, resolutions));
+  return `will roll out version ${spec.rolloutRequest?.version}`;
+}
+
+export async function undo({ cluster, config, versions }: Target, options: UndoOptions): Promise<string> {
+  const { spec } = await cluster.update(deploymentConfigs, requestingUndo(config, versions, options));
+  const done = `will roll back to version ${spec.rolloutRequest?.rollbackTo}, as version ${spec.rolloutRequest?.version}`;
+  const disabled = automaticTriggersOf(config).map(({ id }) => id);
+  return disabled.length > 0
+    ? `${done}. Its triggers on ${disabled.join(', ')} are off until you set "automatic: true" again`
+    : done;
+}
+
+export async function retry({ cluster, config, versions }: Target): Promise<string> {
+  checkUnpaused(config);
+  const version = latestOf(config, versions);
+  if (!version || !hasFailed(version)) {
+    const state = version ? `: version ${numberOf(version)} is ${phaseOf(version)}` : '';
+    throw refusal(config, `has no failed rollout to retry${state}. For a new one, run ${commandFor(config, 'latest')}`);
+  }
+  for (const pod of await listTasks(cluster, [version])) await cluster.delete(pods, pod, { anyVersion: true });
+  await editVersion(cluster, {
+    version,
+    annotations: { [PHASE]: 'New', [CANCELLED]: undefined, [STATUS_REASON]: undefined },
+  });
+  return `will retry version ${numberOf(version)}`;
+}
+
+export async function cancel({ cluster, versions }: Target): Promise<string> {
+  const running = versions.filter(isInFlight);
+  for (const version of running.filter((each) => !isCancelled(each)))
+    await editVersion(cluster, cancellation(version, 'cancelled by the user'));
+  return running.length > 0 ? `is cancelling version ${running.map(numberOf).join(', ')}` : 'has no rollout to cancel';
+}
+
+export async function setPaused({ cluster, config }: Target, paused: boolean): Promise<string> {
+  if ((config.spec.paused ?? false) === paused) return paused ? 'is paused already' : 'is not paused';
+  await cluster.patch(deploymentConfigs, config, { spec: { paused: paused || null } });
+  return paused ? 'paused' : 'resumed';
+}
+
+/** It is what `windlass rollout history -o json` prints, so fields may only be added. */
+export interface HistoryEntry {
+  revision: number;
+  name: string;
+  phase: string;
+  cause?: string;
+  images: string[];
+  failure?: string;
+}
+
+export const history = ({ versions }: Target): HistoryEntry[] =>
+  versions.map((version) => ({
+    revision: numberOf(version),
+    name: version.metadata.name,
+    phase: phaseOf(version),
+    cause: snapshotOf(version)?.status?.details?.message,
+    images: imagesOf(version.spec.template),
+    failure: hasFailed(version) ? (progressOf(version)?.failure ?? annotationOf(version, STATUS_REASON)) : undefined,
+  }));
