@@ -23,10 +23,11 @@ type ContainerStatus = NonNullable<Pod['status']['containerStatuses']>[number];
 type Symptom = [Cause, string];
 
 const LONGEST_LINE = 400;
-/** "May require authorization", throttling and network errors say nothing certain about the image. */
+/** "May require authorization", throttling, network errors and one node's trouble say nothing certain about the image. */
 const IMAGE_IS_MISSING =
   /code = NotFound|manifest unknown|name unknown|(?:": \S+|manifest for \S+|image \S+):? not found/i;
-const PULL_IS_DOUBTFUL = /too ?many ?requests|rate limit|QPS exceeded|authoriz|denied|dial tcp/i;
+const PULL_IS_DOUBTFUL =
+  /too ?many ?requests|rate limit|QPS exceeded|authoriz|denied|dial tcp|content digest|for platform/i;
 const MISSING_OBJECT = /(?:secret|configmap) "[^"]+" not found|references non-existent (?:secret|config) key/i;
 const STILL_STARTING = ['ContainerCreating', 'PodInitializing'];
 

@@ -33,7 +33,8 @@ export function rollingStep(deployment: Deployment, current: ReplicaSet, old: Re
 function shrinkOld(deployment: Deployment, current: ReplicaSet, old: ReplicaSet[]): Resize[] {
   // A status that lags a resize may count pods that are already on their way out.
   if (old.some((set) => availableOf(set) > sizeOf(set))) return [];
-  if (!isObserved(current) && availableOf(current) > 0) return [];
+  // So may that of one that was cut and has grown again.
+  if ([current, ...old].some((set) => !isObserved(set) && availableOf(set) > 0)) return [];
 
   const newAvailable = Math.min(availableOf(current), sizeOf(current));
   let budget = sumOf(old, sizeOf) + newAvailable - minimumAvailableOf(deployment);

@@ -1,0 +1,169 @@
+import { Logger } from '@aws-lambda-powertools/logger';
+import { PutItemCommand } from '@aws-sdk/client-dynamodb';
+import { afterAll, beforeEach, describe, expect, it } from 'vitest';
+import { deferToBuiltIn } from '../../functions/reconcile/built-in-rival.ts';
+import { reconcileHandler } from '../../functions/reconcile/handler.ts';
+import { storesFor } from '../../functions/runtime.ts';
+import { readSettings } from '../../functions/settings.ts';
+import { createQueue, createTable, emulatorClients, startEmulators } from '../../infra/local/emulators.ts';
+import { asFunction } from '../../infra/local/lambda-service.ts';
+import { Cluster } from '../../shared/cluster/cluster.ts';
+import { StaleRead } from '../../shared/cluster/errors.ts';
+import { deployments } from '../../shared/cluster/resources.ts';
+import { QUEUES, TIMING } from '../../shared/work/definition.ts';
+import { metadataOf, NOW, secondsAgo } from '../support/stored.ts';
+
+const emulators = await startEmulators();
+afterAll(() => emulators.close());
+const aws = emulatorClients(emulators);
+await createTable(aws.dynamoDb, 'table');
+const environment = {
+  WINDLASS_CONTROLLERS: 'deployment',
+  WINDLASS_TABLE: 'table',
+  WINDLASS_WORK_QUEUE_URL: await createQueue(aws.sqs, 'work', QUEUES.work),
+  WINDLASS_DELAY_QUEUE_URL: await createQueue(aws.sqs, 'delay', QUEUES.delay),
+};
+
+/** The real handler and stores around a scripted controller, for batches that only AWS packs and times that take hours. */
+describe('reconcile', () => {
+  let [now, namespace, tests] = [NOW, '', 0];
+  let [passes, events, metrics] = [[], [], []];
+  beforeEach(() => {
+    [now, namespace, passes, events, metrics] = [NOW, `test-${++tests}`, [], [], []];
+  });
+  const keyOf = (name: string, controller = 'scripted') => ({ controller, namespace, name });
+  const settings = readSettings(environment);
+  const stores = storesFor(settings, aws);
+  const rowOf = async (key) => (await stores.rows.read([key]))(key);
+
+  function invoke(script, ...bodies) {
+    const reconcile = async ({ metadata: { name } }, pass) => {
+      passes.push([name, pass.hints, pass.memo]);
+      return (await script(name)) ?? { kind: 'settled' };
+    };
+    const request = async ({ method, path, body }) =>
+      method === 'POST' ? events.push(JSON.parse(body).reason) : { metadata: metadataOf(path.split('/').at(-1)) };
+    const handler = reconcileHandler({
+      ...stores,
+      settings: { ...settings, controllers: [{ name: 'scripted', workload: deployments, reconcile }] },
+      timing: TIMING,
+      log: new Logger({ logLevel: 'SILENT' }),
+      metrics: { add: (name) => metrics.push(name), flush() {} },
+      now: () => now,
+      cluster: new Cluster({ request }),
+    });
+    const Records = bodies.map((body, index) => ({
+      messageId: `m${index}`,
+      body: JSON.stringify({ v: 1, cause: 'change', at: now, ...body }),
+    }));
+    return asFunction('reconcile', 30, handler)({ Records });
+  }
+  const fail =
+    (error = new Error('no')) =>
+    () =>
+      Promise.reject(error);
+
+  it("makes one pass for all of a key's messages", async () => {
+    const reply = await invoke(
+      () => {},
+      { key: keyOf('a'), hints: ['pods/1'] },
+      { key: keyOf('b') },
+      { key: 'odd' },
+      { key: keyOf('a'), hints: ['pods/2'] },
+    );
+    expect(reply).toEqual({ batchItemFailures: [] });
+    expect(passes).toEqual([
+      ['a', ['pods/1', 'pods/2'], {}],
+      ['b', [], {}],
+    ]);
+    expect(await rowOf(keyOf('a'))).toBeUndefined();
+  });
+
+  it("fails all of a key's messages, and no others, if its outcome cannot be recorded", async () => {
+    const tooLarge = (name: string) =>
+      name === 'a' ? { kind: 'settled', memo: { text: 'x'.repeat(500_000) } } : undefined;
+    const { batchItemFailures } = await invoke(tooLarge, { key: keyOf('a') }, { key: keyOf('b') }, { key: keyOf('a') });
+    expect(batchItemFailures).toEqual([{ itemIdentifier: 'm0' }, { itemIdentifier: 'm2' }]);
+  });
+
+  it('recomputes a conflict three times, then acknowledges and backs off with the hints kept', async () => {
+    expect(await invoke(fail(new StaleRead()), { key: keyOf('a'), hints: ['pods/1'] })).toEqual({
+      batchItemFailures: [],
+    });
+    expect(passes).toHaveLength(4);
+    expect(await rowOf(keyOf('a'))).toMatchObject({
+      dueAt: NOW + 5,
+      state: { retry: { failures: 1 }, hints: ['pods/1'] },
+    });
+  });
+
+  it('warns once when a key leaves the fast lane', async () => {
+    for (let failures = 1; failures <= 17; failures++) {
+      await invoke(fail(), { key: keyOf('a') });
+      expect(events).toEqual(failures > 15 ? ['RetriesExhausted'] : []);
+      now = (await rowOf(keyOf('a'))).dueAt;
+    }
+    expect(metrics.filter((name) => name === 'SlowLanePasses')).toHaveLength(2);
+  });
+
+  it('reports a fatal outcome and sets no timer', async () => {
+    await invoke(() => ({ kind: 'fatal', reason: 'spec.x is wrong' }), { key: keyOf('a') });
+    expect([events, await rowOf(keyOf('a'))]).toEqual([['CannotRollOut'], undefined]);
+  });
+
+  it("deletes a disabled controller's row", async () => {
+    const key = keyOf('a', 'disabled');
+    await stores.rows.write(key, undefined, { dueAt: NOW, arming: 'x', state: {} });
+    await invoke(fail(), { key });
+    expect([passes, await rowOf(key)]).toEqual([[], undefined]);
+  });
+
+  it.each([
+    { name: 'opens a row and a message of format 1', uid: 'uid-a', memo: { waitingSince: 7 } },
+    { name: "drops the memo of an object's predecessor", uid: 'earlier', memo: {} },
+  ])('$name', async ({ uid, memo }) => {
+    const Item = {
+      id: { S: `key/scripted/${namespace}/a` },
+      v: { N: '1' },
+      body: { S: `{"uid":"${uid}","retry":{"failures":2,"at":5},"hints":["pods/1"],"memo":{"waitingSince":7}}` },
+      expiresAt: { N: '1767873600' },
+      stamp: { S: 's' },
+      shard: { N: '3' },
+      dueAt: { N: '5' },
+      arming: { S: 'x' },
+    };
+    await aws.dynamoDb.send(new PutItemCommand({ TableName: 'table', Item }));
+    await invoke(() => {}, { cause: 'timer', key: keyOf('a'), at: 5, arming: 'x' });
+    expect(passes).toEqual([['a', ['pods/1'], memo]]);
+    expect(await rowOf(keyOf('a'))).toBeUndefined();
+  });
+});
+
+it.each([
+  { name: 'stands down while it writes', wrote: 9, generation: 1, recheckIn: 1000 },
+  { name: 'takes up a settled object once it is quiet', wrote: 10, generation: 1 },
+  { name: 'gives it 5 s to answer a change', wrote: 900, generation: 2, recheckIn: 5000 },
+  { name: 'and no longer', wrote: 900, generation: 2, memo: { awaited: { generation: 2, until: NOW } } },
+])('beside the built-in controller, Windlass $name', ({ wrote, generation, memo = {}, recheckIn }) => {
+  const entry = {
+    manager: 'kube-controller-manager',
+    subresource: 'status',
+    time: secondsAgo(wrote),
+    fieldsV1: { 'f:status': { 'f:observedGeneration': {} } },
+  };
+  const workload = {
+    metadata: metadataOf('web', { generation, managedFields: [entry] }),
+    status: { observedGeneration: 1 },
+  };
+  const outcome = deferToBuiltIn({ replaces: 'deployment' }, workload, { now: () => NOW, memo, sawChange: false });
+  expect(outcome?.recheckAt).toBe(recheckIn && NOW + recheckIn);
+});
+
+it.each([
+  { change: { WINDLASS_TABLE: undefined }, says: 'WINDLASS_TABLE' },
+  { change: { WINDLASS_WORK_QUEUE_URL: environment.WINDLASS_DELAY_QUEUE_URL }, says: 'WINDLASS_WORK_QUEUE_URL' },
+  { change: { WINDLASS_CONTROLLERS: '' }, says: 'No controller is named' },
+  { change: { WINDLASS_NAMESPACES: 'shop,Not Valid' }, says: '"Not Valid" is not a namespace name' },
+])('settings are refused at start: $says', ({ change, says }) => {
+  expect(() => readSettings({ ...environment, ...change })).toThrow(says);
+});
