@@ -52,6 +52,6 @@ export async function doctor(flags: DoctorFlags): Promise<void> {
   report(await checkCrds(examination));
   report(await checkPermissions(examination, user?.groups ?? []));
   report(await checkRivals(examination, gitVersion));
-  if (failures > 0)
-    throw new Error(`${failures === 1 ? 'One check' : `${failures} checks`} failed. Mend that, and run this again.`);
+  if (failures === 1) throw new Error('One check failed. Mend it, and run this again.');
+  if (failures > 1) throw new Error(`${failures} checks failed. Mend them, and run this again.`);
 }

@@ -1,4 +1,4 @@
-import { parseDocument } from 'yaml';
+import { parse } from 'yaml';
 import * as z from 'zod';
 import type { Access } from '../../shared/cluster/credentials.ts';
 
@@ -26,6 +26,15 @@ const fileSchema = z.object({
   users: entries,
 });
 
+/** The parser's errors and warnings quote the text. */
+function parseQuietly(text: string): unknown {
+  try {
+    return parse(text, { logLevel: 'error' });
+  } catch {
+    throw new Error('it is not valid YAML.');
+  }
+}
+
 function checked<S extends z.ZodType>(schema: S, value: unknown, what: string): z.output<S> {
   const { data, error } = schema.safeParse(value);
   if (!error) return data;
@@ -47,10 +56,7 @@ function entryOf<S extends z.ZodObject>(schema: S, value: unknown, what: string)
  * program that the text names. No error quotes the text, which holds credentials.
  */
 export function readInlineKubeconfig(text: string): Omit<Access, 'renewAt'> {
-  const document = parseDocument(text);
-  const [malformed] = document.errors;
-  if (malformed) throw new Error(`line ${malformed.linePos?.[0].line} is not valid YAML.`);
-  const file = checked(fileSchema, document.toJS(), 'kubeconfig');
+  const file = checked(fileSchema, parseQuietly(text), 'kubeconfig');
   const context = file.contexts.find(({ name }) => name === file['current-context'])?.context;
   if (!context) throw new Error('current-context names none of its contexts.');
 

@@ -7,9 +7,9 @@ import { Table } from '../../shared/work/table.ts';
 import { deploy } from '../support/aws/deployed-stack.ts';
 import { inlineKubeconfig } from '../support/aws/eks-endpoint.ts';
 import { statementsOf } from '../support/aws/policy.ts';
-import { shortNameOf } from '../support/aws/template.ts';
+import { arnOf, shortNameOf } from '../support/aws/template.ts';
 import { eventually } from '../support/eventually.ts';
-import { deploymentOf } from '../support/objects.ts';
+import { deploymentOf, imageOf } from '../support/objects.ts';
 import { Space, startSandbox } from '../support/world.ts';
 
 let sandbox;
@@ -114,11 +114,26 @@ describe('the bundles of a stack for EKS', () => {
   beforeAll(async () => {
     space = await Space.create(sandbox, 'eks');
     sandbox.startControllerManager(['deployment']);
-    await installManifests(sandbox, ['deploymentconfig']);
-    stack = await deploy(sandbox, { eksClusterName: 'prod', controllers: 'deploymentconfig' });
+    await installManifests(sandbox, ['guard', 'deploymentconfig']);
+    stack = await deploy(sandbox, { eksClusterName: 'prod', controllers: 'guard,deploymentconfig' });
   });
 
   afterAll(() => stack?.stop());
+
+  it('undo a guarded rollout that fails, and tell the default bus', async () => {
+    const entries = () => callsOf('Reconcile', 'events:PutEvents').flatMap(({ input }) => input.Entries);
+    const sent = (type: string) =>
+      eventually(() => JSON.parse(entries().find((entry) => entry.DetailType === type).Detail));
+    await space.create(deployments, deploymentOf({ metadata: { labels: { 'windlass.dev/guard': 'undo' } } }));
+    await space.completes();
+    await space.setImage('web:v2');
+    await sent('Rollout Succeeded');
+    await space.completes();
+    await space.setImage('web:invalid');
+    expect(await sent('Rollout Rolled Back')).toMatchObject({ cluster: 'prod', namespace: 'eks', name: 'web' });
+    expect(imageOf(await space.completes())).toMatch(/^web:v\d$/);
+    expect(entries()[0].EventBusName).toBe(arnOf('events', 'event-bus/default'));
+  });
 
   it('point an image stream at an image pushed to ECR', async () => {
     const repository = '111122223333.dkr.ecr.us-east-1.amazonaws.com/web';
@@ -145,7 +160,7 @@ describe('the bundles of a stack for EKS', () => {
 
   it('make only calls that their roles allow, and print no token', () => {
     expect(refusedCalls()).toEqual([]);
-    for (const name of ['Forward', 'ImagePush']) {
+    for (const name of ['Forward', 'Reconcile', 'ImagePush']) {
       expect(callsOf(name, 'eks:DescribeCluster'), name).not.toEqual([]);
     }
     expect(printed().join('\n')).not.toContain('k8s-aws-v1');
