@@ -34,6 +34,9 @@ import { rolledBack } from './rollback.ts';
 import type { Resize } from './rolling.ts';
 import { canWait, nextStatus, statusAfterRefusal } from './status.ts';
 
+/** Stored times are cut to seconds, so a wake comes about a second late. The delay queue adds up to another. */
+const PAST_DEADLINE_MS = 900;
+
 /** Does the writes that the decisions beside this file ask for, and keeps track of what they return. */
 export class DeploymentPass {
   private sets: Sets = { old: [] };
@@ -70,7 +73,7 @@ export class DeploymentPass {
     }
 
     const deadline = work === 'rollout' ? deadlineOf(deployment, this.deployment.status) : undefined;
-    const recheckAt = deadline === undefined ? undefined : Math.max(deadline + 1000, now());
+    const recheckAt = deadline === undefined ? undefined : Math.max(deadline + PAST_DEADLINE_MS, now());
     if (!waitsOnPods) return { kind: 'settled', recheckAt };
     const { waitingSince: since } = this.pass.memo;
     const waitingSince = typeof since === 'number' ? since : now();

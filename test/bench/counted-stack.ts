@@ -1,0 +1,44 @@
+// The embedded stack in a process of its own, with its AWS calls counted and slowed.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { connect } from '../../cli/connection.ts';
+import { startEmbeddedStack } from '../../infra/local/embedded-stack.ts';
+
+const [kubeconfig, controller, addedMs] = process.argv.slice(2);
+let counts = {};
+const count = (name: string, amount = 1) => {
+  counts[name] = (counts[name] ?? 0) + amount;
+};
+
+const { transport } = connect({ kubeconfig }).cluster;
+await startEmbeddedStack({
+  transports: { forward: transport, reconcile: transport },
+  controllers: [controller],
+  logLevel: 'SILENT',
+  instruments: {
+    aws(clients) {
+      for (const [service, client] of Object.entries(clients)) {
+        const send = client.send.bind(client);
+        client.send = async (command, options) => {
+          // Half on the way there, and half on the way back.
+          if (Number(addedMs)) await sleep(Number(addedMs) / 2);
+          const reply = await send(command, options);
+          if (Number(addedMs)) await sleep(Number(addedMs) / 2);
+          const isEmptyPoll = command.constructor.name === 'ReceiveMessageCommand' && !reply.Messages?.length;
+          if (!isEmptyPoll) count(service);
+          return reply;
+        };
+      }
+    },
+    handler: (handler) => (event, context) => {
+      count('lambda');
+      return handler(event, context);
+    },
+    runtime: (runtime) => ({ ...runtime, metrics: { add: count, flush() {} } }),
+  },
+});
+process.on('disconnect', () => process.exit());
+process.on('message', () => {
+  process.send(counts);
+  counts = {};
+});
+process.send('ready');

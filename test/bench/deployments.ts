@@ -1,0 +1,77 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { deployments } from '../../shared/cluster/resources.ts';
+import { inParallel } from '../../shared/work/batches.ts';
+import { conditionIn, deploymentOf } from '../support/objects.ts';
+import { Space } from '../support/world.ts';
+import { apiCounts, type Contender, inArena, median } from './arena.ts';
+import { secondsFor, watchAll } from './watcher.ts';
+
+const PARALLEL_CHANGES = 20;
+
+export const isComplete = ({ spec, status }) =>
+  [status.replicas, status.updatedReplicas, status.availableReplicas].every((count = 0) => count === spec.replicas);
+
+export async function changeAll(watcher, all, change) {
+  const ends = [];
+  await inParallel(all, PARALLEL_CHANGES, async (each) => ends.push(watcher.until(await change(each), isComplete)));
+  await Promise.all(ends);
+}
+
+export const namesOf = (count: number) => Array.from({ length: count }, (_, index) => `web-${index}`);
+
+async function rollOutAll({ sandbox, awsCounts }, watcher, all, tag: string) {
+  await sleep(1500);
+  await awsCounts?.();
+  const before = await apiCounts(sandbox);
+  const seconds = await secondsFor(() =>
+    changeAll(watcher, all, ({ space, name }) => space.setImage(`web:${tag}`, deployments, name)),
+  );
+  await sleep(1500);
+  const after = await apiCounts(sandbox);
+  const totals = { writes: after.writes - before.writes, reads: after.reads - before.reads, ...(await awsCounts?.()) };
+  return { seconds, ...Object.fromEntries(Object.entries(totals).map(([name, total]) => [name, total / all.length])) };
+}
+
+/** The median round of new images on `count` Deployments at once. Requests are per rollout. */
+export const manyAtOnce = (contender: Contender, count: number, rounds: number, namespaces = 1) =>
+  inArena(contender, 'deployment', async (arena) => {
+    const watcher = watchAll(arena.sandbox, deployments);
+    const spaces = await Promise.all(Array.from({ length: namespaces }, () => Space.create(arena.sandbox)));
+    const all = spaces.flatMap((space) => namesOf(count / namespaces).map((name) => ({ space, name })));
+    await changeAll(watcher, all, ({ space, name }) => space.create(deployments, deploymentOf({ name })));
+    const results = [];
+    for (let round = 0; round < rounds; round++) results.push(await rollOutAll(arena, watcher, all, `v${round + 2}`));
+    watcher.stop();
+    return medianOf(results);
+  });
+
+const medianOf = (results) => results.find(({ seconds }) => seconds === median(results.map((each) => each.seconds)));
+
+/** One rollout at a time, and then deadlines. Lateness counts from `lastUpdateTime` plus the deadline. */
+export const onIdleCluster = (contender: Contender) =>
+  inArena(contender, 'deployment', async (arena) => {
+    const { space } = arena;
+    const watcher = watchAll(arena.sandbox, deployments);
+    await watcher.until(await space.create(deployments, deploymentOf()), isComplete);
+    const results = [];
+    for (let round = 0; round < 9; round++)
+      results.push(await rollOutAll(arena, watcher, [{ space, name: 'web' }], `v${round + 2}`));
+
+    const lateness = namesOf(10).map(async (name, index) => {
+      await sleep(index * 700);
+      const created = await space.create(
+        deployments,
+        deploymentOf({ name, replicas: 1, image: 'web:broken', progressDeadlineSeconds: 3 }),
+      );
+      let dueAt;
+      await watcher.until(created, (deployment) => {
+        const { status, lastUpdateTime } = conditionIn(deployment, 'Progressing') ?? {};
+        if (status === 'True') dueAt = Date.parse(lastUpdateTime) + 3000;
+        return status === 'False';
+      });
+      return (Date.now() - dueAt) / 1000;
+    });
+    const late = await Promise.all(lateness);
+    watcher.stop();
+    return { ...medianOf(results), lateMedian: median(late), lateWorst: Math.max(...late) };
+  });

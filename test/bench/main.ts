@@ -1,0 +1,87 @@
+// `npm run bench` runs every part, and `npm run bench -- idle burst` the named ones. See docs/performance.md.
+import { exitOnInterrupt } from '../../cli/interrupt.ts';
+import { bundleSizes, resync } from './bundles.ts';
+import { writeChart } from './chart.ts';
+import { heartbeats, overNodes } from './daemon-set.ts';
+import { manyAtOnce, onIdleCluster } from './deployments.ts';
+
+process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';
+exitOnInterrupt();
+
+const rounded = (value) => (typeof value === 'number' ? Number(value.toPrecision(3)) : value);
+
+async function row(label: string, measuring) {
+  const { EventLag, DeadlineLateness, ForwarderHeartbeat, SweepHeartbeat, ...result } = await measuring;
+  console.log(
+    `  ${label.padEnd(44)}${Object.entries(result)
+      .map(([name, value]) => `${name} ${rounded(value)}`)
+      .join(', ')}`,
+  );
+  return result;
+}
+
+const ratio = (label: string, value: number, target: string) =>
+  console.log(`  => ${label}: ${rounded(value)} (target ${target})`);
+
+const PARTS = {
+  async burst() {
+    const stock = await row('stock', manyAtOnce('stock', 100, 1));
+    const tuned = await row('tuned', manyAtOnce('tuned', 100, 3));
+    const ours = await row('Windlass', manyAtOnce('windlass', 100, 3));
+    ratio('times the tuned peer', ours.seconds / tuned.seconds, 'at most 1.5');
+    ratio('times faster than stock', stock.seconds / ours.seconds, 'at least 5');
+    const bars = [
+      ['kube-controller-manager, stock', stock.seconds],
+      ['kube-controller-manager, tuned', tuned.seconds],
+      ['Windlass', ours.seconds],
+    ];
+    writeChart(
+      new URL('../../docs/performance.svg', import.meta.url),
+      'A new image on 100 Deployments at once, until all are complete',
+      bars,
+    );
+  },
+  async idle() {
+    const stock = await row('stock', onIdleCluster('stock'));
+    const ours = await row('Windlass', onIdleCluster('windlass'));
+    ratio('times stock', ours.seconds / stock.seconds, 'at most 2');
+  },
+  async aws() {
+    for (const addedMs of [0, 20, 100]) {
+      await row(`one rollout, ${addedMs} ms added (simulated)`, onIdleCluster(addedMs));
+      await row(`100 at once, ${addedMs} ms added (simulated)`, manyAtOnce(addedMs, 100, 3));
+    }
+  },
+  async scale() {
+    const few = await row('100 in one namespace', manyAtOnce('windlass', 100, 3));
+    for (const namespaces of [1, 10]) {
+      const many = await row(`1,000 in ${namespaces} namespace(s)`, manyAtOnce('windlass', 1000, 1, namespaces));
+      ratio('time per rollout', many.seconds / 10 / few.seconds, 'at most 1.2');
+      ratio('requests per rollout', (many.reads + many.writes) / (few.reads + few.writes), 'at most 1.2');
+    }
+    await row('tuned, 1,000 in one namespace', manyAtOnce('tuned', 1000, 1));
+  },
+  async daemonset() {
+    const tuned = await row('tuned', overNodes('tuned'));
+    const ours = await row('Windlass', overNodes('windlass'));
+    ratio('times the tuned peer', ours.seconds / tuned.seconds, 'at most 1.5');
+    await row('heartbeats', heartbeats());
+  },
+  async resync() {
+    await row('10,000 Deployments', resync(10_000));
+  },
+  async bundles() {
+    for (const { name, ...figures } of bundleSizes()) await row(name, figures);
+  },
+};
+
+const asked = process.argv.slice(2);
+const unknown = asked.find((name) => !Object.hasOwn(PARTS, name));
+if (unknown) {
+  console.error(`There is no part "${unknown}". Choose from: ${Object.keys(PARTS).join(', ')}.`);
+  process.exit(1);
+}
+for (const name of asked.length > 0 ? asked : Object.keys(PARTS)) {
+  console.log(name);
+  await PARTS[name]();
+}
