@@ -7,6 +7,7 @@ import { daemonSetController } from '../../shared/controllers/daemonset/controll
 import { controllerRevisions, daemonSets } from '../../shared/controllers/daemonset/daemon-set.ts';
 import { newRevisionName } from '../../shared/controllers/daemonset/revisions.ts';
 import { nodeOf } from '../../shared/rollout/pods.ts';
+import { windlass } from '../support/command.ts';
 import { addNode, addNodes, daemonSetOf, HASH, historyOf, layoutOf, nodeName, podOn } from '../support/daemon-sets.ts';
 import { eventually } from '../support/eventually.ts';
 import { rolling } from '../support/objects.ts';
@@ -92,7 +93,7 @@ describe.concurrent('one pass', () => {
     expect((await space.list(pods)).length).toBe(7);
   });
 
-  it('reports a refused delete, but not a pod that is gone', async () => {
+  it('reports a refused delete, but not a pod that is gone or a conflict', async () => {
     const space = await running('a');
     await space.setImage('web:v2', daemonSets);
     const answering = (code: number) =>
@@ -101,7 +102,16 @@ describe.concurrent('one pass', () => {
       kind: 'failed',
       events: ['Warning FailedDelete: Error deleting: not today'],
     });
-    for (const code of [404, 409]) expect(await answering(code)).toMatchObject({ kind: 'settled', events: [] });
+    expect(await answering(404)).toMatchObject({ kind: 'settled', events: [] });
+    expect(await answering(409)).toMatchObject({ kind: 'failed', error: { code: 409 }, events: [] });
+  });
+
+  it('starts no further surge while the pod that the last one replaces cannot be deleted', async () => {
+    const space = await running('ab', { updateStrategy: rolling(1, 0) });
+    await space.setImage('web:v2', daemonSets);
+    const refuse = (write) => write === 'DELETE pods' && refusal(409);
+    await eventually(async () => expect((await passOver(space, { refuse })).writes).toContain('DELETE pods'));
+    expect(await layoutOf(space)).toBe('a:v1 a:v2 b:v1');
   });
 
   it('records no warning in a namespace that is terminating', async () => {
@@ -228,6 +238,7 @@ describe.concurrent('explain', () => {
         { revision: 1, images: ['web:v1'], desired: 2, available: 2 },
       ],
     });
+    expect((await windlass(['status', 'ds/web', ...space.flags])).stdout).toContain('web:broken was not found');
   });
 
   it('names a pod that does not end', async () => {

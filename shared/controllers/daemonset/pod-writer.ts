@@ -1,5 +1,5 @@
 import type { Cluster } from '../../cluster/cluster.ts';
-import { isNamespaceTerminating, OutOfTime, tolerate } from '../../cluster/errors.ts';
+import { isConflict, isNamespaceTerminating, OutOfTime } from '../../cluster/errors.ts';
 import type { EventNote } from '../../cluster/events.ts';
 import { type Manifest, type Pod, toTimestamp } from '../../cluster/objects.ts';
 import { pods as podResource } from '../../cluster/resources.ts';
@@ -66,9 +66,7 @@ export class PodWriter {
   private async delete(pod: Pod, now: number): Promise<void> {
     this.condemned.add(pod);
     try {
-      // A conflict means that another pod has the name now, so this one is gone as well.
-      const existed = await tolerate(this.cluster.delete(podResource, pod, { anyVersion: true }), 409);
-      if (existed) this.events.push(deleted(pod));
+      if (await this.cluster.delete(podResource, pod, { anyVersion: true })) this.events.push(deleted(pod));
       this.byUid.set(pod.metadata.uid, { ...pod, metadata: { ...pod.metadata, deletionTimestamp: toTimestamp(now) } });
     } catch (error) {
       this.fail(error, notDeleted);
@@ -77,6 +75,7 @@ export class PodWriter {
 
   private fail(error: unknown, noteOn: (error: unknown) => EventNote): void {
     this.errors.push(error);
-    if (!(error instanceof OutOfTime || isNamespaceTerminating(error))) this.events.push(noteOn(error));
+    const isRoutine = error instanceof OutOfTime || isConflict(error) || isNamespaceTerminating(error);
+    if (!isRoutine) this.events.push(noteOn(error));
   }
 }
