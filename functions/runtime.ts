@@ -33,7 +33,7 @@ export interface ClusterRuntime extends Runtime {
 }
 
 export interface ReconcileRuntime extends ClusterRuntime {
-  /** Rejects unless the notice was delivered. */
+  /** Rejects unless the notice was delivered within seconds: the key's next pass may be a rollback. */
   publish(notice: Notice): Promise<void>;
 }
 

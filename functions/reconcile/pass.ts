@@ -13,8 +13,6 @@ import type { ReconcileRuntime } from '../runtime.ts';
 import { deferToBuiltIn } from './built-in-rival.ts';
 import type { EventSender } from './event-sender.ts';
 
-const PUBLISH_LIMIT_MS = 2500;
-
 export interface PassInput {
   key: Key;
   controller: Controller;
@@ -41,7 +39,7 @@ export async function runPass(runtime: ReconcileRuntime, input: PassInput): Prom
   const writes: string[] = [];
   const cluster = new Cluster(passTransport(runtime, input.endsAt, writes));
   const announce = (notice: Notice): Promise<boolean> =>
-    withinLimit(runtime.publish(notice)).then(
+    runtime.publish(notice).then(
       () => true,
       (error) => {
         runtime.log.warn('Could not publish a notice. It will be sent again.', { error: messageOf(error) });
@@ -69,14 +67,6 @@ export async function runPass(runtime: ReconcileRuntime, input: PassInput): Prom
     }
     return { outcome, workload, writes };
   }
-}
-
-/** An event bus that hangs must not hold up the key's next pass, which may be a rollback. */
-function withinLimit(publishing: Promise<void>): Promise<void> {
-  return new Promise((resolve, reject) => {
-    const timer = setTimeout(() => reject(new Error('The event bus did not answer in time.')), PUBLISH_LIMIT_MS);
-    publishing.then(resolve, reject).finally(() => clearTimeout(timer));
-  });
 }
 
 /** Keeps a pass inside the function's time, and notes what it writes. */
