@@ -1,15 +1,22 @@
+import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { installManifests } from '../../infra/local/sandbox/install.ts';
-import { deployments } from '../../shared/cluster/resources.ts';
-import { imageStreams } from '../../shared/controllers/deploymentconfig/objects.ts';
+import { deployments, pods } from '../../shared/cluster/resources.ts';
+import {
+  deploymentConfigs,
+  imageStreams,
+  replicationControllers,
+} from '../../shared/controllers/deploymentconfig/objects.ts';
+import { TASK_FOR, UNRECORDED } from '../../shared/controllers/deploymentconfig/task-pods.ts';
 import { KeyRows } from '../../shared/work/key-rows.ts';
 import { Table } from '../../shared/work/table.ts';
 import { deploy } from '../support/aws/deployed-stack.ts';
 import { inlineKubeconfig } from '../support/aws/eks-endpoint.ts';
 import { statementsOf } from '../support/aws/policy.ts';
 import { arnOf, shortNameOf } from '../support/aws/template.ts';
+import { start } from '../support/command.ts';
 import { eventually } from '../support/eventually.ts';
-import { deploymentOf, imageOf } from '../support/objects.ts';
+import { deploymentOf, imageOf, templateOf } from '../support/objects.ts';
 import { Space, startSandbox } from '../support/world.ts';
 
 let sandbox;
@@ -164,5 +171,28 @@ describe('the bundles of a stack for EKS', () => {
       expect(callsOf(name, 'eks:DescribeCluster'), name).not.toEqual([]);
     }
     expect(printed().join('\n')).not.toContain('k8s-aws-v1');
+  });
+
+  it('leave every pod, and nothing of Windlass, after the commands for uninstalling', async () => {
+    const template = templateOf('legacy', 'legacy:v1');
+    const config = { apiVersion: 'apps.openshift.io/v1', kind: 'DeploymentConfig', metadata: { name: 'legacy' } };
+    await space.create(deploymentConfigs, { ...config, spec: { replicas: 2, template } });
+    await eventually(async () => expect((await space.get(deploymentConfigs, 'legacy')).status.readyReplicas).toBe(2));
+    await stack.stop();
+    const labels = { [TASK_FOR]: 'legacy-1' };
+    await space.create(pods, { ...template, metadata: { name: 'hook', labels, finalizers: [UNRECORDED] } });
+    const before = await space.podIds();
+
+    const section = readFileSync('docs/operating.md', 'utf8').split('## Uninstalling')[1];
+    const script = [...section.matchAll(/```sh\n(.*?)```/gs)].map(([, commands]) => commands).join('');
+    const env = { HOME: sandbox.folder, KUBECONFIG: sandbox.kubeconfig('admin'), PATH: sandbox.binaries };
+    expect(await start('/bin/sh', ['-ec', script], { env }).ended).toMatchObject({ code: 0 });
+
+    expect(await space.podIds()).toEqual(before);
+    const left = await space.kubectl('get', 'crd,clusterroles,roles,controllerrevisions,rc,pods', '-A', '-o', 'yaml');
+    expect(left).not.toMatch(
+      /part-of: windlass|guard-record|unrecorded|kind: (DeploymentConfig|CustomResourceDefinition)/,
+    );
+    expect(await space.sizes(replicationControllers)).toEqual({ v1: 2 });
   });
 });

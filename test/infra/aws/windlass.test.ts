@@ -340,6 +340,8 @@ describe('the ready app', () => {
     };
     const [good, bad] = await Promise.all([synth('deploymentconfig'), synth('deployment')]);
     expect(Object.keys(JSON.parse(good.stdout).Resources)).toEqual(Object.keys(eks.template.Resources));
+    // CDK checks the template against CloudFormation's schemas, and only warns of what it finds.
+    expect(good.stderr).not.toMatch(/WARNING|ERROR/);
     expect(bad.code).toBe(1);
     expect(bad.stderr).toMatch(/^error: Windlass-prod\/Windlass: The deployment controller cannot run on EKS/m);
     expect(bad.stderr).not.toMatch(/^\s+at /m);
