@@ -61,7 +61,7 @@ describe('a fault at each write', () => {
             expect(metadata.annotations[REVISION]).toBe('2');
           }),
       },
-      ['crash-before', 'crash-after', 'lost-reply'],
+      ['crash-before', 'crash-after', 'lost-reply', 500],
     ));
 
   it.concurrent('loses no deadline', () =>

@@ -27,7 +27,13 @@ async function settled(spec = {}) {
   const space = await world.space();
   await space.create(deployments, deploymentOf({ replicas: 1, ...spec }));
   await space.completes();
+  await passesEnd();
   return space;
+}
+
+/** A pass that is still on its way would see the next change, and hide a wake that was lost. */
+async function passesEnd() {
+  for (let seen = -1; seen !== world.metrics.Passes; await sleep(400)) seen = world.metrics.Passes;
 }
 
 async function stuck(progressDeadlineSeconds: number) {
@@ -111,7 +117,9 @@ describe('the pipeline', () => {
     const space = await settled();
     const mended = during(world.faults.cluster, ({ namespace }) => (namespace === space.name ? 500 : undefined));
     await space.setImage('web:v2');
-    await settled();
+    const other = await world.space();
+    await other.create(deployments, deploymentOf());
+    await other.completes();
     await eventually(async () => expect(JSON.parse((await rowsOf(space))[0].body.S).retry.failures).toBeGreaterThan(1));
     await mended();
     await rolledOut(space);
@@ -150,7 +158,8 @@ describe('the pipeline', () => {
       ({ operation }) => operation === 'SendMessageBatch' && Promise.reject(new Error('down')),
     );
     await space.setImage('web:v2');
-    await sleep(11_000);
+    await sleep(8000);
+    expect(await space.sizes()).toEqual({ v1: 1 });
     await mended();
     await rolledOut(space);
   });
