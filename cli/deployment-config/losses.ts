@@ -40,8 +40,8 @@ function hookLosses(spec: ConfigSpec): Loss[] {
 function imageLosses(config: ConfigFile, template: PodTemplate): Loss[] {
   const triggers = imageTriggersOf(config);
   const containers = allContainersOf(template).map(({ name, image }) => {
-    const howToSet = `Pipe the output through "kubectl set image --local -f - -o yaml ${name}=IMAGE", or edit it.`;
-    if (!image) return `Container ${name} has no image, and the API server refuses it so. ${howToSet}`;
+    if (!image)
+      return `Container ${name} has no image, and the API server refuses it so. Fill it in, or add -f with its ImageStream.`;
     const trigger = triggers.find(({ containerNames }) => containerNames.includes(name));
     return trigger && `Container ${name} is fixed at ${image}. Check that nodes can pull it: it may be a placeholder.`;
   });

@@ -14,6 +14,7 @@ import {
 } from '../../shared/controllers/deploymentconfig/objects.ts';
 import { listTasks } from '../../shared/controllers/deploymentconfig/pods.ts';
 import { progressOf } from '../../shared/controllers/deploymentconfig/progress.ts';
+import { commandFor } from '../../shared/controllers/deploymentconfig/triggers.ts';
 import { editVersion } from '../../shared/controllers/deploymentconfig/version-store.ts';
 import {
   CANCELLED,
@@ -31,7 +32,7 @@ import {
   snapshotOf,
 } from '../../shared/controllers/deploymentconfig/versions.ts';
 import { imagesOf } from '../../shared/rollout/templates.ts';
-import { checkUnpaused, commandFor, refusal, requestingLatest, requestingUndo, type UndoOptions } from './requests.ts';
+import { checkUnpaused, refusal, requestingLatest, requestingUndo, type UndoOptions } from './requests.ts';
 
 export interface Target {
   cluster: Cluster;

@@ -1,7 +1,7 @@
 import { latestVersionOf, triggersOf } from '../../shared/controllers/deploymentconfig/defaults.ts';
 import { problemsIn, type Resolutions } from '../../shared/controllers/deploymentconfig/image-triggers.ts';
 import type { DeploymentConfig, Version } from '../../shared/controllers/deploymentconfig/objects.ts';
-import { imageWait, openRequestOf } from '../../shared/controllers/deploymentconfig/triggers.ts';
+import { commandFor, imageWait, openRequestOf } from '../../shared/controllers/deploymentconfig/triggers.ts';
 import {
   highestNumberOf,
   inOrder,
@@ -19,9 +19,6 @@ export interface UndoOptions {
   changeStrategy?: boolean;
   changeScalingSettings?: boolean;
 }
-
-export const commandFor = ({ metadata }: DeploymentConfig, verb: string): string =>
-  `"windlass rollout ${verb} dc/${metadata.name} -n ${metadata.namespace}"`;
 
 export const refusal = ({ metadata }: DeploymentConfig, why: string): Error =>
   new Error(`deploymentconfig/${metadata.name} ${why}.`);

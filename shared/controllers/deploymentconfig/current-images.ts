@@ -2,7 +2,7 @@ import type { Cluster } from '../../cluster/cluster.ts';
 import { streamReader } from './image-streams.ts';
 import { automaticTriggersOf, type Resolutions, resolveTriggers, withTriggeredImages } from './image-triggers.ts';
 import type { DeploymentConfig, Version } from './objects.ts';
-import { latestOf, snapshotOf } from './versions.ts';
+import { inOrder, snapshotOf } from './versions.ts';
 
 /** Reads the image streams, and gives the DeploymentConfig as it should be with their images. */
 export async function withCurrentImages(
@@ -12,6 +12,6 @@ export async function withCurrentImages(
   due = automaticTriggersOf(config),
 ): Promise<{ wanted: DeploymentConfig; resolutions: Resolutions }> {
   const resolutions = await resolveTriggers(streamReader(cluster), due);
-  const latest = latestOf(config, versions);
+  const latest = inOrder(versions).at(-1);
   return { wanted: withTriggeredImages(config, due, resolutions, latest && snapshotOf(latest)), resolutions };
 }

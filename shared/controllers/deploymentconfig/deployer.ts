@@ -3,7 +3,7 @@ import { annotationOf, type Labels, type Pod } from '../../cluster/objects.ts';
 import { podRecheckAt } from '../../rollout/pods.ts';
 import { annotate, type Move, onceKey, pathOfVersion, type Rollout } from './moves.ts';
 import { recorded } from './progress.ts';
-import { deployerPod, howItFailed, taskName } from './task-pods.ts';
+import { deployerPod, howItFailed, taskName, wasCutShort } from './task-pods.ts';
 import { PHASE, phaseOf, STATUS_REASON, VERSION_NAME } from './versions.ts';
 
 export const NO_DEPLOYER_IMAGE =
@@ -64,7 +64,7 @@ export function runDeployer(rollout: Rollout): Move {
     return annotate(version, { ...started, ...timesOf(pod), [PHASE]: 'Pending' });
   }
 
-  if (pod?.metadata.uid !== progress.podUid)
+  if (pod?.metadata.uid !== progress.podUid || wasCutShort(pod))
     return failFor(rollout, 'deployer pod no longer exists', 'Failed', `Deployer pod "${name}" has gone missing`);
   const annotations = timesOf(pod);
   if (pod.status.phase === 'Succeeded') return { kind: 'complete', annotations };

@@ -47,7 +47,9 @@ export function failure(version: Version, diagnosis: string, now: number): Edit 
 }
 
 /** Other pods of a failed rollout are kept for their logs. One that is pending has none, and must not start late. */
-export const strayTasksOf = (version: Version, tasks: Pod[]): Pod[] =>
-  hasFailed(version)
-    ? tasksOf(version, tasks).filter(({ status }) => isCancelled(version) || status.phase === 'Pending')
-    : [];
+export function strayTasksOf(version: Version, tasks: Pod[]): Pod[] {
+  if (!hasFailed(version)) return [];
+  const isStillToStart = ({ metadata, status }: Pod): boolean =>
+    status.phase === 'Pending' && metadata.uid === progressOf(version)?.podUid;
+  return tasksOf(version, tasks).filter((pod) => isCancelled(version) || isStillToStart(pod));
+}

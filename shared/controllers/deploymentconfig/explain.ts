@@ -15,7 +15,7 @@ import { progressOf } from './progress.ts';
 import { nextMove } from './rollout.ts';
 import { lastFailureOf, minimumAvailableOf } from './status.ts';
 import { steadyMove } from './steady.ts';
-import { type Due, requestCommand, whatIsDue } from './triggers.ts';
+import { commandFor, type Due, whatIsDue } from './triggers.ts';
 import { availableOf, familyOf, hasFailed, isInFlight, latestOf, numberOf, STATUS_REASON, sizeOf } from './versions.ts';
 
 type Position = Pick<RolloutReport, 'state' | 'revision' | 'deadline' | 'diagnosis'>;
@@ -27,7 +27,7 @@ function beforeRollout(config: DeploymentConfig, versions: Version[], due: Due):
   if (due.kind === 'obstacle')
     return { state: due.reason === 'WaitingForImage' ? 'waiting' : 'failed', diagnosis: due.message };
   if (due.kind === 'nothing')
-    return { state: 'waiting', diagnosis: `it has no trigger. Start it with "${requestCommand(config)}"` };
+    return { state: 'waiting', diagnosis: `it has no trigger. Start it with ${commandFor(config, 'latest')}` };
 
   const { reason, message } = conditionOf(status?.conditions, 'Progressing') ?? {};
   const isObserved = (status?.observedGeneration ?? 0) >= (metadata.generation ?? 0);

@@ -1,11 +1,11 @@
 import { normal, warning } from '../../cluster/events.ts';
-import { type Container, isBeingDeleted } from '../../cluster/objects.ts';
+import type { Container } from '../../cluster/objects.ts';
 import { isPathSegment } from '../../cluster/resources.ts';
 import { streamTagOf } from './image-streams.ts';
 import { advance, annotate, type Move, onceKey, pathOfVersion, type Rollout } from './moves.ts';
 import type { Hook, HookName } from './objects.ts';
 import { type Progress, recorded } from './progress.ts';
-import { hookPod, howItFailed, taskName } from './task-pods.ts';
+import { hookPod, howItFailed, taskName, wasCutShort } from './task-pods.ts';
 
 type HookState = NonNullable<Progress['hooks']>[HookName];
 
@@ -78,8 +78,8 @@ export function runHook(rollout: Rollout, name: HookName): Move {
     return { kind: 'create-pod', pod: hookPod(rollout, name, hook, base), ifRefused };
   }
 
-  if (pod?.metadata.uid !== progress.podUid) return fail(`pod ${podName} was deleted`);
+  if (pod?.metadata.uid !== progress.podUid || wasCutShort(pod)) return fail(`pod ${podName} was deleted`);
   if (pod.status.phase === 'Succeeded') return succeeded(rollout, name);
-  if (pod.status.phase === 'Failed') return fail(isBeingDeleted(pod) ? `pod ${podName} was deleted` : howItFailed(pod));
+  if (pod.status.phase === 'Failed') return fail(howItFailed(pod));
   return { kind: 'wait', for: `the ${name} hook, pod ${podName}`, suspect: pod };
 }

@@ -143,8 +143,8 @@ class ConfigPass {
   private async cancelSuperseded(): Promise<void> {
     const { record } = this.pass;
     const number = latestVersionOf(this.config);
-    for (const version of this.versions.all) {
-      if (!isInFlight(version) || numberOf(version) >= number || isCancelled(version)) continue;
+    const superseded = this.versions.all.filter((version) => isInFlight(version) && numberOf(version) < number);
+    for (const version of superseded.filter((each) => !isCancelled(each))) {
       const subject = `deployment "${version.metadata.name}" superceded by version ${number}`;
       await this.versions.edit(cancellation(version, SUPERSEDED)).catch((error) => {
         const message = `Failed to cancel ${subject}: ${messageOf(error)}`;
@@ -152,9 +152,9 @@ class ConfigPass {
         throw error;
       });
       record(normal('DeploymentCancelled', `Cancelled ${subject}`));
-      const message = `Deployment of version ${number} awaiting cancellation of older running deployments`;
-      record(normal('DeploymentAwaitingCancellation', message, message));
     }
+    const message = `Deployment of version ${number} awaiting cancellation of older running deployments`;
+    if (superseded.length > 0) record(normal('DeploymentAwaitingCancellation', message, message));
   }
 
   /** One at a time, oldest first. */

@@ -77,7 +77,7 @@ const STEP_MOVES: Record<Step, (rollout: Rollout) => Move> = {
   done: () => ({ kind: 'complete' }),
 };
 
-/** Resolves to no move once the pods are gone. A pod that is merely terminating may still be writing. */
+/** No move is left once the pods are gone. A pod that is merely terminating may still be writing. */
 function removing(pods: Pod[]): Move | undefined {
   const [first] = pods;
   const undeleted = pods.filter((pod) => !isBeingDeleted(pod));

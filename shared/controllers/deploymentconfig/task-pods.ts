@@ -1,5 +1,6 @@
 import { annotationOf, type Container, type Labels, type Manifest, type Pod } from '../../cluster/objects.ts';
 import { referenceTo } from '../../cluster/ownership.ts';
+import { hasFinished } from '../../rollout/pods.ts';
 import { activeDeadlineOf, type Rollout } from './moves.ts';
 import { type Hook, type HookName, replicationControllers, type Version } from './objects.ts';
 import { CONFIG_NAME, VERSION_NAME } from './versions.ts';
@@ -20,6 +21,9 @@ export const tasksOf = (version: Version, pods: Pod[]): Pod[] =>
 
 export const taskName = ({ metadata }: Version, step: HookName | 'deployer'): string =>
   `${metadata.name}-${step === 'deployer' ? 'deploy' : `hook-${step}`}`;
+
+/** A program may exit with 0 when it is told to stop. Only a pod that was deleted while it ran has a grace period. */
+export const wasCutShort = (pod: Pod): boolean => hasFinished(pod) && !!pod.metadata.deletionGracePeriodSeconds;
 
 /** How a task that failed ended. Its termination message is not quoted: it can hold whatever the program printed. */
 export function howItFailed({ metadata, status }: Pod): string {

@@ -1,8 +1,11 @@
 import { type Cluster, FIELD_MANAGER } from '../../cluster/cluster.ts';
 import { isAlreadyTaken, StaleRead, tolerate } from '../../cluster/errors.ts';
-import { isBeingDeleted, type Manifest, type Pod } from '../../cluster/objects.ts';
+import { isBeingDeleted, type Labels, type Manifest, type Pod } from '../../cluster/objects.ts';
 import { pathOf, pods } from '../../cluster/resources.ts';
 import { UNRECORDED } from './task-pods.ts';
+
+/** In memory only, so that a pod that was found by its name counts as its version's. */
+const labelled = (pod: Pod, labels: Labels | undefined): Pod => ({ ...pod, metadata: { ...pod.metadata, labels } });
 
 /** One pass's view of the hook and deployer pods, kept up with its own writes. */
 export class TaskStore {
@@ -19,13 +22,13 @@ export class TaskStore {
       return this.cluster.get(pods, namespace, name);
     });
     if (!pod) throw new StaleRead(`Pod ${name} was deleted during the pass.`);
-    this.all = [...this.all, { ...pod, metadata: { ...pod.metadata, labels } }];
+    this.all = [...this.all, labelled(pod, labels)];
   }
 
   /** Adds the pod if it exists, although its labels did not list it. */
-  async find(namespace: string, name: string, labels: Pod['metadata']['labels']): Promise<void> {
+  async find(namespace: string, name: string, labels: Labels): Promise<void> {
     const pod = await this.cluster.get(pods, namespace, name);
-    if (pod) this.all = [...this.all, { ...pod, metadata: { ...pod.metadata, labels } }];
+    if (pod) this.all = [...this.all, labelled(pod, labels)];
   }
 
   async delete(doomed: Pod[]): Promise<void> {
@@ -34,8 +37,7 @@ export class TaskStore {
       await this.cluster.delete(pods, pod, { anyVersion: true });
       const left = await this.cluster.get(pods, pod.metadata.namespace, pod.metadata.name);
       this.all = this.all.filter(({ metadata }) => metadata.uid !== pod.metadata.uid);
-      if (left && isBeingDeleted(left))
-        this.all.push({ ...left, metadata: { ...left.metadata, labels: pod.metadata.labels } });
+      if (left && isBeingDeleted(left)) this.all.push(labelled(left, pod.metadata.labels));
     }
   }
 

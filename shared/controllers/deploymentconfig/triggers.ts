@@ -38,8 +38,8 @@ export const awaitsFirstRequest = (config: DeploymentConfig): boolean =>
   !hasTrigger(config.spec, 'ImageChange') &&
   !openRequestOf(config);
 
-export const requestCommand = ({ metadata }: DeploymentConfig): string =>
-  `windlass rollout latest dc/${metadata.name} -n ${metadata.namespace}`;
+export const commandFor = ({ metadata }: DeploymentConfig, verb: string): string =>
+  `"windlass rollout ${verb} dc/${metadata.name} -n ${metadata.namespace}"`;
 
 /** Why the template's images cannot be used yet. */
 export function imageWait(config: DeploymentConfig, resolutions: Resolutions): string | undefined {
@@ -49,7 +49,7 @@ export function imageWait(config: DeploymentConfig, resolutions: Resolutions): s
   const problems = problemsIn(resolutions);
   if (problems.length > 0) return problems.join('; ');
   return awaited
-    ? `the trigger on ${awaited.id} is not automatic. Take its image with "${requestCommand(config)}"`
+    ? `the trigger on ${awaited.id} is not automatic. Take its image with ${commandFor(config, 'latest')}`
     : `container "${blank?.name}" has no image. Give it one, or an automatic ImageChange trigger`;
 }
 
@@ -93,5 +93,5 @@ export function whatIsDue(config: DeploymentConfig, versions: Version[], resolut
   if (!hasTrigger(config.spec, 'ConfigChange') && !hasTrigger(config.spec, 'ImageChange')) return { kind: 'nothing' };
   const snapshot = snapshotOf(latest);
   if (snapshot) return raise(changeSince(snapshot, config));
-  return obstacle('UnreadableSnapshot', `${unreadableSnapshot(latest)}. Run "${requestCommand(config)}"`);
+  return obstacle('UnreadableSnapshot', `${unreadableSnapshot(latest)}. Run ${commandFor(config, 'latest')}`);
 }
