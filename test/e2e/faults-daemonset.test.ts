@@ -149,6 +149,8 @@ describe('random faults of every kind', () => {
       await settled('abc', { updateStrategy, revisionHistoryLimit: 0 })(space);
       await withinBounds(space, 'abc', updateStrategy, () => rollTo(space, 'v2'));
       await eventually(async () => expect(await historyOf(space)).toBe('2:v2'));
+      // Or each round's frequent resyncs would wake all earlier rounds' DaemonSets too.
+      await space.delete(daemonSets);
     });
     await Promise.all(rollouts).finally(endChaos);
     expect(Object.keys(endChaos()).length).toBeGreaterThanOrEqual(8);
