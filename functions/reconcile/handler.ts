@@ -10,10 +10,11 @@ export function reconcileHandler(runtime: ReconcileRuntime): Handler<SQSEvent, S
   const worker = new KeyWorker(runtime);
   return instrumented<SQSEvent, SQSBatchResponse>(runtime).handler(async ({ Records }, context) => {
     const endsAt = Date.now() + context.getRemainingTimeInMillis();
-    const { batches, malformed } = groupByKey(Records);
+    const { batches: received, malformed } = groupByKey(Records);
     // Failing it would block its group through five receives, and it would be no more readable then.
     for (const { messageId } of malformed) log.error('Dropped a malformed message.', { messageId });
 
+    const batches = received.filter((batch) => !worker.hasCovered(batch));
     const rowOf = await rows.read(batches.map(({ key }) => key));
     const failedIds = await Promise.all(
       batches.map(async (batch) => {

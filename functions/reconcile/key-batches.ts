@@ -7,6 +7,9 @@ export interface KeyBatch {
   key: Key;
   messages: WorkMessage[];
   messageIds: string[];
+  /** Of the last message, both by SQS's clock. NaN if SQS did not say. */
+  sentAt: number;
+  receivedAt: number;
 }
 
 export function groupByKey(records: SQSRecord[]): { batches: KeyBatch[]; malformed: SQSRecord[] } {
@@ -18,10 +21,14 @@ export function groupByKey(records: SQSRecord[]): { batches: KeyBatch[]; malform
       malformed.push(record);
       continue;
     }
-    const batch = batches.get(keyText(message.key)) ?? { key: message.key, messages: [], messageIds: [] };
-    batch.messages.push(message);
-    batch.messageIds.push(record.messageId);
-    batches.set(keyText(message.key), batch);
+    const { messages = [], messageIds = [] } = batches.get(keyText(message.key)) ?? {};
+    batches.set(keyText(message.key), {
+      key: message.key,
+      messages: [...messages, message],
+      messageIds: [...messageIds, record.messageId],
+      sentAt: Number(record.attributes?.SentTimestamp),
+      receivedAt: Number(record.attributes?.ApproximateFirstReceiveTimestamp),
+    });
   }
   return { batches: [...batches.values()], malformed };
 }

@@ -18,8 +18,19 @@ import { type PassResult, runPass } from './pass.ts';
 /** Takes one key from its messages, through a pass, to its row. */
 export class KeyWorker {
   private readonly recentWrites = new RecentMap<Repeats | undefined>(2000);
+  /** When the batch behind each key's last settled pass was received. */
+  private readonly settledAsOf = new RecentMap<number | undefined>(2000);
 
   constructor(private readonly runtime: ReconcileRuntime) {}
+
+  /**
+   * A busy key's messages queue up behind its pass, and the next pass reads all that they tell of. Both times are
+   * SQS's own, and lie apart from the change and from the read by whole network hops.
+   */
+  hasCovered({ key, messages, sentAt }: KeyBatch): boolean {
+    const onlySaysLook = messages.every((message) => message.cause === 'change' && message.hints.length === 0);
+    return onlySaysLook && sentAt < (this.settledAsOf.get(keyText(key)) ?? 0);
+  }
 
   /** Rejects only if the outcome could not be recorded. */
   async work(batch: KeyBatch, row: StoredKeyRow | undefined, endsAt: number): Promise<void> {
@@ -48,6 +59,7 @@ export class KeyWorker {
       if (result.workload) events.send(controller.workload, result.workload, note);
     }
     await this.store(batch, row, next).finally(() => events.finish());
+    this.settledAsOf.set(keyText(key), result.outcome.kind === 'settled' ? batch.receivedAt : undefined);
   }
 
   private controllerOf(key: Key): Controller | undefined {

@@ -36,7 +36,9 @@ describe('reconcile', () => {
   const stores = storesFor(settings, aws);
   const rowOf = async (key) => (await stores.rows.read([key]))(key);
 
-  function invoke(script, ...bodies) {
+  const invoke = (script, ...bodies) => instanceOf(script)(...bodies);
+
+  function instanceOf(script) {
     const reconcile = async ({ metadata: { name } }, pass) => {
       passes.push([name, pass.hints, pass.memo]);
       return (await script(name)) ?? { kind: 'settled' };
@@ -52,11 +54,12 @@ describe('reconcile', () => {
       now: () => now,
       cluster: new Cluster({ request }),
     });
-    const Records = bodies.map((body, index) => ({
+    const recordOf = ({ attributes, ...body }, index) => ({
       messageId: `m${index}`,
+      attributes,
       body: JSON.stringify({ v: 1, cause: 'change', at: now, ...body }),
-    }));
-    return asFunction('reconcile', 30, handler)({ Records });
+    });
+    return (...bodies) => asFunction('reconcile', 30, handler)({ Records: bodies.map(recordOf) });
   }
   const fail =
     (error = new Error('no')) =>
@@ -77,6 +80,19 @@ describe('reconcile', () => {
       ['b', [], {}],
     ]);
     expect(await rowOf(keyOf('a'))).toBeUndefined();
+  });
+
+  it.each([
+    { name: 'skips a message that was sent before its last pass began', sent: 99, count: 1 },
+    { name: 'but not one from that moment on', sent: 100, count: 2 },
+    { name: 'nor one with a hint', sent: 99, more: { hints: ['pods/1'] }, count: 2 },
+    { name: 'nor a timer', sent: 99, more: { cause: 'timer', arming: 'x' }, count: 2 },
+    { name: 'nor any after a failed pass', sent: 99, script: fail(), count: 2 },
+  ])('$name', async ({ sent, more, script = () => {}, count }) => {
+    const instance = instanceOf(script);
+    await instance({ key: keyOf('a'), attributes: { SentTimestamp: '90', ApproximateFirstReceiveTimestamp: '100' } });
+    await instance({ key: keyOf('a'), attributes: { SentTimestamp: String(sent) }, ...more });
+    expect(passes).toHaveLength(count);
   });
 
   it("fails all of a key's messages, and no others, if its outcome cannot be recorded", async () => {
