@@ -53,7 +53,7 @@ function contentOf(document: Document, source: string): unknown {
 
 /** Every object in YAML or JSON text: several documents, empty ones and Lists included. */
 export function parseManifests(bytes: Uint8Array, source: string): KindedManifest[] {
-  const text = legacyHookDecode(bytes, 'utf-8');
+  const text = legacyHookDecode(bytes, 'utf-8').replace(/\r\n?/g, '\n');
   if (/[\ufffd\0]/.test(text)) throw new Error(`${source} is not UTF-8 text. Save it as UTF-8 and try again.`);
   const documents = parseAllDocuments(text, { version: '1.1', customTags: asKubectlReads, logLevel: 'error' });
   const objects = documents.flatMap((document, index) =>

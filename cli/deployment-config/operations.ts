@@ -1,6 +1,5 @@
 import type { Cluster } from '../../shared/cluster/cluster.ts';
 import { isConflict } from '../../shared/cluster/errors.ts';
-import { annotationOf } from '../../shared/cluster/objects.ts';
 import { claimOn } from '../../shared/cluster/ownership.ts';
 import { pods } from '../../shared/cluster/resources.ts';
 import { selectorText } from '../../shared/cluster/selectors.ts';
@@ -19,6 +18,7 @@ import { editVersion } from '../../shared/controllers/deploymentconfig/version-s
 import {
   CANCELLED,
   cancellation,
+  endReasonOf,
   familyOf,
   hasFailed,
   inOrder,
@@ -132,5 +132,5 @@ export const history = ({ versions }: Target): HistoryEntry[] =>
     phase: phaseOf(version),
     cause: snapshotOf(version)?.status?.details?.message,
     images: imagesOf(version.spec.template),
-    failure: hasFailed(version) ? (progressOf(version)?.failure ?? annotationOf(version, STATUS_REASON)) : undefined,
+    failure: hasFailed(version) ? (progressOf(version)?.failure ?? endReasonOf(version)) : undefined,
   }));

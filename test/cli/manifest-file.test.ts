@@ -10,6 +10,7 @@ const parse = (content) => parseManifests(Buffer.from(content), 'web.yaml');
 it.each([
   ['a clean file', CLEAN],
   ['CRLF', CLEAN.replaceAll('\n', '\r\n')],
+  ['CR', CLEAN.replaceAll('\n', '\r')],
   ['a byte order mark', `\ufeff${CLEAN}`],
   ['UTF-16, as PowerShell redirects', Buffer.from(`\ufeff${CLEAN}`, 'utf16le')],
   ['empty documents and comments', `---\n# nothing\n---\n${CLEAN}...\n---\n`],

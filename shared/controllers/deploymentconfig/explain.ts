@@ -1,6 +1,6 @@
 import type { Cluster } from '../../cluster/cluster.ts';
 import { tolerate } from '../../cluster/errors.ts';
-import { annotationOf, toTimestamp } from '../../cluster/objects.ts';
+import { toTimestamp } from '../../cluster/objects.ts';
 import { listChildren } from '../../cluster/ownership.ts';
 import { conditionOf } from '../../rollout/conditions.ts';
 import { oneLine } from '../../rollout/diagnosis.ts';
@@ -16,7 +16,7 @@ import { nextMove } from './rollout.ts';
 import { lastFailureOf, minimumAvailableOf } from './status.ts';
 import { steadyMove } from './steady.ts';
 import { commandFor, type Due, whatIsDue } from './triggers.ts';
-import { availableOf, familyOf, hasFailed, isInFlight, latestOf, numberOf, STATUS_REASON, sizeOf } from './versions.ts';
+import { availableOf, endReasonOf, familyOf, hasFailed, isInFlight, latestOf, numberOf, sizeOf } from './versions.ts';
 
 type Position = Pick<RolloutReport, 'state' | 'revision' | 'deadline' | 'diagnosis'>;
 
@@ -57,7 +57,7 @@ async function inFlight(cluster: Cluster, version: Version, versions: Version[],
 }
 
 function afterFailure(config: DeploymentConfig, version: Version, versions: Version[], now: number): Position {
-  const why = progressOf(version)?.failure ?? annotationOf(version, STATUS_REASON) ?? 'no cause was recorded';
+  const why = progressOf(version)?.failure ?? endReasonOf(version) ?? 'no cause was recorded';
   const restore = steadyMove(config, versions, false, now);
   const diagnosis = restore.kind === 'wait' ? `${why}; now waiting for ${restore.for}` : why;
   return { state: 'failed', revision: numberOf(version), diagnosis };

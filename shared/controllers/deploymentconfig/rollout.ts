@@ -27,6 +27,7 @@ import {
   activeOf,
   allBut,
   availableOf,
+  endReasonOf,
   hasSettled,
   IGNORE,
   inOrder,
@@ -34,7 +35,6 @@ import {
   numberOf,
   PHASE,
   phaseOf,
-  STATUS_REASON,
   snapshotOf,
   TARGET,
   unreadableSnapshot,
@@ -120,7 +120,7 @@ function cancel({ version, tasks }: Situation): Move {
   return (
     removing(tasksOf(version, tasks)) ?? {
       kind: 'fail',
-      why: annotationOf(version, STATUS_REASON) ?? 'cancelled',
+      why: endReasonOf(version) ?? 'cancelled',
       events: [normal('RolloutCancelled', `Rollout for "${pathOfVersion(version)}" cancelled`, once)],
     }
   );

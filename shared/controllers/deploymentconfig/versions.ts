@@ -96,6 +96,12 @@ export function snapshotOf(version: Version): DeploymentConfig | undefined {
   return stored?.metadata && 'spec' in checked ? { ...stored, spec: checked.spec } : undefined;
 }
 
+/** The status reason starts out as the version's cause, which says nothing about how it ended. */
+export function endReasonOf(version: Version): string | undefined {
+  const reason = annotationOf(version, STATUS_REASON);
+  return reason === snapshotOf(version)?.status?.details?.message ? undefined : reason;
+}
+
 export const unreadableSnapshot = ({ metadata }: Version): string =>
   `the annotation ${SNAPSHOT} of replication controller "${metadata.name}" is unreadable`;
 
