@@ -10,6 +10,7 @@ import {
   TreatMissingData,
 } from 'aws-cdk-lib/aws-cloudwatch';
 import { SnsAction } from 'aws-cdk-lib/aws-cloudwatch-actions';
+import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
 import type { IQueue } from 'aws-cdk-lib/aws-sqs';
 import { Construct } from 'constructs';
@@ -19,6 +20,7 @@ import type { MetricName } from '../../shared/work/metrics.ts';
 /** What the alarms and the dashboard read. */
 export interface Monitored {
   metric(name: MetricName, options?: MetricOptions): Metric;
+  readonly functions: { readonly reconcile: IFunction };
   readonly workQueue: IQueue;
   readonly delayQueue: IQueue;
   readonly deadLetterQueues: IQueue[];
@@ -32,10 +34,13 @@ export interface WindlassAlarms {
   readonly deadLetters: Alarm;
   readonly slowLane: Alarm;
   readonly runawayLoop: Alarm;
+  readonly invocationRate: Alarm;
 }
 
 const EACH_MINUTE = { period: Duration.minutes(1) };
 const LONGEST_WAIT_SECONDS = 120;
+/** Ten a second, which is over three times what 10,000 workloads with a daily rollout cause. */
+const MOST_INVOCATIONS_IN_FIVE_MINUTES = 3000;
 
 type Condition = Omit<AlarmProps, 'alarmDescription'>;
 
@@ -112,6 +117,12 @@ export function addAlarms(parent: Construct, windlass: Monitored, topic: ITopic 
       'RunawayLoop',
       above(0, windlass.metric('RunawayPasses')),
       "Something keeps undoing Windlass's writes to a workload. Look for its RunawayLoop event.",
+    ),
+    // It stands in for Lambda's loop detection, and also sees a loop that writes nothing.
+    invocationRate: add(
+      'InvocationRate',
+      above(MOST_INVOCATIONS_IN_FIVE_MINUTES, windlass.functions.reconcile.metricInvocations(), 12),
+      'Reconcile has run more than ten times a second for an hour. Find the keys that keep coming back.',
     ),
   };
 }

@@ -237,12 +237,13 @@ describe('monitoring', () => {
       'SUM([queue0,queue1,queue2]) GreaterThanThreshold 0, notBreaching',
       'SlowLanePasses GreaterThanThreshold 0, notBreaching',
       'RunawayPasses GreaterThanThreshold 0, notBreaching',
+      'Invocations GreaterThanThreshold 3000, notBreaching',
     ]);
   });
 
   it('tells the topic when an alarm fires and when it clears', () => {
     const actions = selfManaged.all('CloudWatch::Alarm').flatMap((alarm) => [alarm.AlarmActions, alarm.OKActions]);
-    expect(actions).toEqual(Array(14).fill([SELF_MANAGED.alarmTopicArn]));
+    expect(actions).toEqual(Array(16).fill([SELF_MANAGED.alarmTopicArn]));
   });
 
   it('shows every metric on the dashboard', () => {
