@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { CloudAssembly } from 'aws-cdk-lib/cx-api';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { installManifests } from '../../infra/local/sandbox/install.ts';
 import { deployments, pods } from '../../shared/cluster/resources.ts';
@@ -27,6 +28,7 @@ beforeAll(async () => {
 });
 
 afterAll(() => sandbox?.stop());
+afterAll(() => CloudAssembly.cleanupTemporaryDirectories());
 
 const callsOf = (name: string, operation: string) =>
   stack.calls.filter((call) => shortNameOf(call.role) === name && call.operation === operation);

@@ -10,6 +10,7 @@ import { CreateQueueCommand, ReceiveMessageCommand, SQSClient } from '@aws-sdk/c
 import { Stack } from 'aws-cdk-lib';
 import { Template } from 'aws-cdk-lib/assertions';
 import { EventBus } from 'aws-cdk-lib/aws-events';
+import { CloudAssembly } from 'aws-cdk-lib/cx-api';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import { noticePublisher } from '../../../functions/lambda/publisher.ts';
 import { secretCredentials } from '../../../functions/lambda/secret-credentials.ts';
@@ -31,6 +32,7 @@ beforeAll(async () => {
   moto = tool('moto_server') && (await startMoto(ACCOUNT));
 });
 afterAll(() => moto?.stop());
+afterAll(() => CloudAssembly.cleanupTemporaryDirectories());
 
 describe.skipIf(!tool('moto_server'))("notices, through moto's EventBridge and the construct's rules", () => {
   const HELPERS = {

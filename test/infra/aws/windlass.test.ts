@@ -4,8 +4,9 @@ import { App, CfnParameter, Stack } from 'aws-cdk-lib';
 import { Annotations, Match, Template } from 'aws-cdk-lib/assertions';
 import { Port, SecurityGroup, Vpc } from 'aws-cdk-lib/aws-ec2';
 import { Secret } from 'aws-cdk-lib/aws-secretsmanager';
+import { CloudAssembly } from 'aws-cdk-lib/cx-api';
 import { AwsSolutionsChecks } from 'cdk-nag';
-import { describe, expect, it } from 'vitest';
+import { afterAll, describe, expect, it } from 'vitest';
 import { Windlass } from '../../../infra/aws/index.ts';
 import { addReadyStack } from '../../../infra/aws/ready-stack.ts';
 import { manifestsFor } from '../../../infra/cluster/manifests.ts';
@@ -33,6 +34,7 @@ const SELF_MANAGED = {
 };
 const eks = synthesise(EKS);
 const selfManaged = synthesise(SELF_MANAGED);
+afterAll(() => CloudAssembly.cleanupTemporaryDirectories());
 
 /** One value of each resource, by the short name of the function or role that it is, or that `owner` names. */
 const byOwner = (resources, pick, owner = 'id') =>

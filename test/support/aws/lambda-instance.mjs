@@ -7,6 +7,14 @@ const loadingSince = performance.now();
 const handler = (await import(pathToFileURL(`${file}.mjs`).href))[exported];
 const loadMs = performance.now() - loadingSince;
 
+// The kernel's own maximum starts at the size of the process that forked this one.
+let peakMb = 0;
+function samplePeakMb() {
+  peakMb = Math.max(peakMb, process.memoryUsage.rss() / 2 ** 20);
+  return peakMb;
+}
+setInterval(samplePeakMb, 100);
+
 process.on('disconnect', () => process.exit());
 process.on('message', async ({ event, timeoutMs }) => {
   const startedAt = Date.now();
@@ -19,7 +27,7 @@ process.on('message', async ({ event, timeoutMs }) => {
     ...outcome,
     loadMs,
     durationMs: Date.now() - startedAt,
-    peakMb: process.resourceUsage().maxRSS / 1024,
+    peakMb: samplePeakMb(),
   });
 });
 process.send('ready');
