@@ -68,7 +68,10 @@ export const withCluster = <R extends Runtime>(runtime: R, transport: Transport)
  * The middleware that every function has. Middy's early time-out is off: it shares one abort signal between
  * concurrent invocations, and the handlers watch the time themselves.
  */
-export function instrumented<Event, Result>({ log, metrics }: Runtime): MiddyfiedHandler<Event, Result> {
+export function instrumented<Event, Result>({
+  log,
+  metrics,
+}: Pick<Runtime, 'log' | 'metrics'>): MiddyfiedHandler<Event, Result> {
   return middy<Event, Result>({ timeoutEarlyInMillis: 0 })
     .use(injectLambdaContext(log))
     .after(() => metrics.flush())

@@ -3,6 +3,7 @@ import { deploymentController } from '../../shared/controllers/deployment/contro
 import { guardController } from '../../shared/controllers/guard/controller.ts';
 import { GUARD_LABEL, readRecordHolder, recordIn } from '../../shared/rollout/guard-record.ts';
 import type { RolloutReport } from '../../shared/rollout/report.ts';
+import { showDeploymentConfig } from './deployment-config-act.ts';
 import type { Stage } from './stage.ts';
 
 const reaches =
@@ -60,4 +61,5 @@ async function showGuard(stage: Stage): Promise<void> {
 export async function tour(stage: Stage): Promise<void> {
   await showDeployment(stage);
   await showGuard(stage);
+  await showDeploymentConfig(stage);
 }

@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isSameJson } from '../../shared/cluster/canonical-json.ts';
 import { Cluster } from '../../shared/cluster/cluster.ts';
 import { hasCode, messageOf, Unreachable } from '../../shared/cluster/errors.ts';
 import { withDeadline } from '../../shared/cluster/transport.ts';
@@ -36,7 +35,7 @@ export function verdictOn(awaited: RolloutReport, report: RolloutReport, minAvai
   // A revision can start, fail and be undone between two looks.
   const isItsFailure =
     revision === undefined
-      ? !isSameJson(lastFailure, awaited.lastFailure)
+      ? lastFailure?.revision !== awaited.lastFailure?.revision
       : lastFailure?.revision === revision && (report.revision !== revision || report.state === 'failed');
   if (lastFailure && isItsFailure) return failed(failureText(lastFailure));
   if (isAnotherNow) {

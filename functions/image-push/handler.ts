@@ -4,15 +4,15 @@ import { isConflict, messageOf, tolerate } from '../../shared/cluster/errors.ts'
 import { type ImageStream, imageStreams } from '../../shared/controllers/deploymentconfig/objects.ts';
 import { CONFLICT_RECOMPUTES } from '../../shared/work/retry-policy.ts';
 import { scopesOf } from '../forward/streams.ts';
-import { type ClusterRuntime, type Handler, instrumented, type Runtime } from '../runtime.ts';
+import { type ClusterRuntime, type Handler, instrumented } from '../runtime.ts';
 import { type Push, pushIn, tagsAfter } from './push.ts';
 
 export type ImagePushRuntime = Pick<ClusterRuntime, 'settings' | 'log' | 'metrics' | 'now' | 'cluster'>;
 
 /** Points the image streams that track a pushed ECR tag at its new digest. */
 export function imagePushHandler(runtime: ImagePushRuntime): Handler<unknown> {
-  const { cluster, settings, log, metrics } = runtime;
-  return instrumented<unknown, void>({ log, metrics } as Runtime).handler(async (event) => {
+  const { cluster, settings, log } = runtime;
+  return instrumented<unknown, void>(runtime).handler(async (event) => {
     const push = pushIn(event);
     if (!push) return log.info('Ignored an event that is not the successful push of a tag.');
 

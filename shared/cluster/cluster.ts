@@ -93,7 +93,7 @@ export class Cluster {
   patch<T extends Stored>(
     resource: Resource<T>,
     { metadata: { namespace, name, uid, resourceVersion } }: Stored,
-    changes: { metadata?: object; spec?: object },
+    changes: { metadata?: object; [field: string]: unknown },
   ): Promise<T> {
     return this.send({
       method: 'PATCH',

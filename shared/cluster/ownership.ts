@@ -96,7 +96,9 @@ export async function settleClaims<T extends Stored>(
     if (claim === 'keep' || claim === 'ignore') continue;
     const ownerReferences = (child.metadata.ownerReferences ?? []).filter(({ uid }) => uid !== owner.metadata.uid);
     if (claim === 'adopt') ownerReferences.push(controllerReferenceTo(ownerResource, owner));
-    const written = await tolerate(cluster.patch(resource, child, { metadata: { ownerReferences } }), 404);
+    // A 422 says that the name now belongs to another uid, so there is nothing left to release.
+    const gone = claim === 'release' ? [404, 422] : [404];
+    const written = await tolerate(cluster.patch(resource, child, { metadata: { ownerReferences } }), ...gone);
     if (written && claim === 'adopt') children.push(written);
   }
   return children;

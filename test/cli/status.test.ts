@@ -17,10 +17,12 @@ const reportOf = (more = {}) => ({
   ...more,
 });
 const failure = (revision: number) => ({ lastFailure: { revision, action: 'rolled-back', diagnosis: 'crash' } });
+const reported = (revision: number) => ({ lastFailure: { ...failure(revision).lastFailure, action: 'reported' } });
 const notTakenUp = { state: 'waiting', revision: undefined };
 
 it.each([
   { name: 'goes on while it progresses', now: {} },
+  { name: 'and while an earlier failure is cleared up', began: { ...notTakenUp, ...reported(1) }, now: failure(1) },
   {
     name: "ignores an earlier revision's failure",
     began: failure(1),

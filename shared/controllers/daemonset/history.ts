@@ -52,7 +52,7 @@ export async function settleHistory(
     relabelled.set(pod, await tolerate(labelWithHash(cluster, podResource, pod, hash), 404));
   });
   for (const duplicate of duplicates) await cluster.delete(controllerRevisions, duplicate);
-  const renumbered = { metadata: {}, revision: nextNumber(old) };
+  const renumbered = { revision: nextNumber(old) };
   if (current.revision < renumbered.revision) await cluster.patch(controllerRevisions, current, renumbered);
   return {
     daemonSet,
