@@ -1,9 +1,9 @@
+import { inParallel } from '../../shared/cluster/batches.ts';
 import type { Cluster } from '../../shared/cluster/cluster.ts';
 import { hasCode, tolerate } from '../../shared/cluster/errors.ts';
 import type { Stored } from '../../shared/cluster/objects.ts';
 import type { Controller } from '../../shared/controllers/controller.ts';
 import type { RolloutReport } from '../../shared/rollout/report.ts';
-import { inParallel } from '../../shared/work/batches.ts';
 import { type ConnectionFlags, connect } from '../connection.ts';
 import { sayList, sayReport } from '../status/display.ts';
 import { parseDuration } from '../status/duration.ts';

@@ -5,8 +5,9 @@ import type { RolloutReport } from '../../shared/rollout/report.ts';
 import { refuseTemplates } from '../deployment-config/files.ts';
 import type { KindedManifest } from '../manifest-file.ts';
 import { say } from '../terminal.ts';
+import type { Subject } from '../workloads.ts';
 import { kindControllers, labelOf } from '../workloads.ts';
-import type { Stage, Subject } from './stage.ts';
+import type { Stage } from './stage.ts';
 import { standInFor } from './stand-ins.ts';
 
 export interface Cast {

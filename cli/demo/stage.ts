@@ -7,8 +7,6 @@ import type { RolloutReport } from '../../shared/rollout/report.ts';
 import { say } from '../terminal.ts';
 import { labelOf, reportOn, type Subject, summaryOf } from '../workloads.ts';
 
-export type { Subject };
-
 const LOOK_EVERY_MS = 100;
 const PATIENCE_MS = 30_000;
 

@@ -4,7 +4,8 @@ import { resolveTag, setTag, streamReader } from '../../shared/controllers/deplo
 import { imageTriggersOf } from '../../shared/controllers/deploymentconfig/image-triggers.ts';
 import { awaitsFirstRequest } from '../../shared/controllers/deploymentconfig/triggers.ts';
 import { latest, operateOn } from '../deployment-config/operations.ts';
-import type { Stage, Subject } from './stage.ts';
+import type { Subject } from '../workloads.ts';
+import type { Stage } from './stage.ts';
 
 /** Does what a build and a pipeline would do for a DeploymentConfig: sets its missing tags, and asks for a rollout. */
 export async function standInFor(stage: Stage, { namespace, name }: Subject): Promise<void> {

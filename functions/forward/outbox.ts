@@ -1,4 +1,4 @@
-import { batchesOf } from '../../shared/work/batches.ts';
+import { batchesOf } from '../../shared/cluster/batches.ts';
 import { type Key, keyText } from '../../shared/work/key.ts';
 import { HINTS_PER_MESSAGE } from '../../shared/work/messages.ts';
 import type { Work } from '../../shared/work/queues.ts';

@@ -12,7 +12,7 @@ const RETRY_MS = 500;
  * How long to gather changes before sending. One rollout on a quiet cluster waits a few milliseconds. With many
  * keys changing, a message would wait its turn in the queue anyway, so it may as well wait here and merge.
  */
-export const mergeWindowMs = (keysWaiting: number): number =>
+const mergeWindowMs = (keysWaiting: number): number =>
   Math.min(MERGE_MS.most, Math.max(MERGE_MS.least, keysWaiting * MERGE_MS.perKey));
 
 /** Sends the wakes of all of a shift's streams, merging bursts and retrying until SQS has them. */

@@ -1,4 +1,4 @@
-import { inParallel } from '../../shared/work/batches.ts';
+import { inParallel } from '../../shared/cluster/batches.ts';
 import { TABLE } from '../../shared/work/definition.ts';
 import { timerMessage } from '../../shared/work/timers.ts';
 import { type Handler, instrumented, type Runtime } from '../runtime.ts';

@@ -1,8 +1,8 @@
+import { inParallel } from '../../shared/cluster/batches.ts';
 import type { Cluster } from '../../shared/cluster/cluster.ts';
 import { tolerate } from '../../shared/cluster/errors.ts';
 import { apiVersionOf, type Resource } from '../../shared/cluster/resources.ts';
 import type { Controller, Permission } from '../../shared/controllers/controller.ts';
-import { inParallel } from '../../shared/work/batches.ts';
 import { resourceNameOf } from './permissions.ts';
 
 /** Splits the permissions by whether the caller holds them, or the group if one is given. Each is "verb resource". */

@@ -77,7 +77,7 @@ export async function createQueue(sqs: SQSClient, name: string, settings: QueueS
 
 const { partitionKey, dueIndex } = TABLE;
 
-export const TABLE_SHAPE: Omit<CreateTableInput, 'TableName'> = {
+const TABLE_SHAPE: Omit<CreateTableInput, 'TableName'> = {
   BillingMode: 'PAY_PER_REQUEST',
   AttributeDefinitions: [
     { AttributeName: partitionKey, AttributeType: 'S' },

@@ -64,6 +64,12 @@ export interface Pod extends Stored {
   status: Wire<k8s.V1PodStatus>;
 }
 
+export interface ControllerRevision extends Stored {
+  revision: number;
+  /** The server takes any JSON here, so an adopted revision need not hold a template. */
+  data?: { spec?: { template?: Partial<PodTemplate> } };
+}
+
 export interface Node extends Stored {
   spec?: Wire<k8s.V1NodeSpec>;
 }
@@ -87,6 +93,10 @@ export function withAnnotations<T extends Stored>(object: T, changes: Record<str
 }
 
 export const isBeingDeleted = (object: Stored): boolean => object.metadata.deletionTimestamp !== undefined;
+
+/** Whether the object's controller has answered its latest change. */
+export const isObserved = (object: Stored & { status?: { observedGeneration?: number } }): boolean =>
+  (object.status?.observedGeneration ?? 0) >= (object.metadata.generation ?? 0);
 
 /** By code unit, as Kubernetes orders names, whatever the locale. */
 export const compareText = (a: string, b: string): number => (a < b ? -1 : Number(a > b));

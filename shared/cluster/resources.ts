@@ -1,4 +1,4 @@
-import type { ClusterEvent, Deployment, Node, Pod, ReplicaSet, Stored } from './objects.ts';
+import type { ClusterEvent, ControllerRevision, Deployment, Node, Pod, ReplicaSet, Stored } from './objects.ts';
 
 export interface Resource<T extends Stored = Stored> {
   group: string;
@@ -22,7 +22,7 @@ export const replicaSets: Resource<ReplicaSet> = {
   plural: 'replicasets',
   kind: 'ReplicaSet',
 };
-export const controllerRevisions: Resource = {
+export const controllerRevisions: Resource<ControllerRevision> = {
   group: 'apps',
   version: 'v1',
   plural: 'controllerrevisions',

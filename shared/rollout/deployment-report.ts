@@ -1,6 +1,6 @@
 import type { Cluster } from '../cluster/cluster.ts';
 import { tolerate } from '../cluster/errors.ts';
-import { type Deployment, type Pod, type ReplicaSet, toTimestamp } from '../cluster/objects.ts';
+import { type Deployment, isObserved, type Pod, type ReplicaSet, toTimestamp } from '../cluster/objects.ts';
 import { listChildren } from '../cluster/ownership.ts';
 import { pods } from '../cluster/resources.ts';
 import { conditionOf } from './conditions.ts';
@@ -13,7 +13,6 @@ import {
   deadlineOf,
   familyOf,
   isComplete,
-  isObserved,
   minimumAvailableOf,
   revisionOf,
   type Sets,

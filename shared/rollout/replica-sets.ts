@@ -2,6 +2,7 @@ import {
   type Deployment,
   type DeploymentStatus,
   integerAnnotationOf,
+  isObserved,
   oldestFirst,
   type ReplicaSet,
   type Stored,
@@ -48,10 +49,6 @@ export const sizeOf = (set: ReplicaSet): number => set.spec.replicas;
 export const availableOf = (set: ReplicaSet): number => set.status.availableReplicas ?? 0;
 export const isActive = (set: ReplicaSet): boolean => sizeOf(set) > 0;
 export const revisionOf = (object: Stored): number => integerAnnotationOf(object, REVISION) ?? 0;
-
-/** Whether the object's controller has answered its latest change. */
-export const isObserved = (object: Stored & { status?: { observedGeneration?: number } }): boolean =>
-  (object.status?.observedGeneration ?? 0) >= (object.metadata.generation ?? 0);
 
 export const isRecreate = ({ spec }: Deployment): boolean => spec.strategy?.type === 'Recreate';
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SendMessageBatchCommand, type SendMessageBatchRequestEntry, type SQSClient } from '@aws-sdk/client-sqs';
+import { batchesOf, inParallel } from '../cluster/batches.ts';
 import { digestOf } from '../cluster/canonical-json.ts';
-import { batchesOf, inParallel } from './batches.ts';
 import { BATCH_SIZE } from './definition.ts';
 import { groupIdOf } from './key.ts';
 import type { TimerMessage, WorkMessage } from './messages.ts';

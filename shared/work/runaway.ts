@@ -17,7 +17,7 @@ export const repeatsSchema = z.object({
 
 export type Repeats = z.infer<typeof repeatsSchema>;
 
-export const RUNAWAY_REPEATS = 20;
+const RUNAWAY_REPEATS = 20;
 export const RUNAWAY_WINDOW_MS = 60_000;
 export const SLOWED_PASS_EVERY_MS = 10_000;
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { inParallel } from '../../shared/cluster/batches.ts';
 import { nodes } from '../../shared/cluster/resources.ts';
 import { daemonSets } from '../../shared/controllers/daemonset/daemon-set.ts';
-import { inParallel } from '../../shared/work/batches.ts';
 import { addNode, daemonSetOf, nodeName } from '../support/daemon-sets.ts';
 import { rolling } from '../support/objects.ts';
 import { type Contender, inArena, median } from './arena.ts';

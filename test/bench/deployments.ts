@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { inParallel } from '../../shared/cluster/batches.ts';
 import { deployments } from '../../shared/cluster/resources.ts';
-import { inParallel } from '../../shared/work/batches.ts';
 import { conditionIn, deploymentOf } from '../support/objects.ts';
 import { Space } from '../support/world.ts';
 import { apiCounts, type Contender, inArena, median } from './arena.ts';

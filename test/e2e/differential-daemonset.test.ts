@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { beforeAll, describe, expect, it } from 'vitest';
-import { nodes, pods } from '../../shared/cluster/resources.ts';
-import { controllerRevisions, daemonSets } from '../../shared/controllers/daemonset/daemon-set.ts';
+import { controllerRevisions, nodes, pods } from '../../shared/cluster/resources.ts';
+import { daemonSets } from '../../shared/controllers/daemonset/daemon-set.ts';
 import { encodeRevision } from '../../shared/controllers/daemonset/revisions.ts';
 import { refuseCreates } from '../support/admission.ts';
 import {

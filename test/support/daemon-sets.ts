@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
-import { nodes, pods } from '../../shared/cluster/resources.ts';
-import { controllerRevisions, daemonSets } from '../../shared/controllers/daemonset/daemon-set.ts';
+import { controllerRevisions, nodes, pods } from '../../shared/cluster/resources.ts';
+import { daemonSets } from '../../shared/controllers/daemonset/daemon-set.ts';
 import { nodeOf } from '../../shared/rollout/pods.ts';
 import { eventually } from './eventually.ts';
 import { imageOf, tagOf, templateOf } from './objects.ts';

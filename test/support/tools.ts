@@ -3,8 +3,11 @@ import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { cacheFolder } from '../../infra/local/sandbox/binaries.ts';
 
-/** moto needs jsonpath-ng to deliver events, and does not depend on it. */
-const PACKAGES = ['openshift-cli=4.20.2', 'awscli=2', 'cfn-lint=1.47.1', 'moto=5.1.22', 'jsonpath-ng'];
+/**
+ * moto needs jsonpath-ng to deliver events, and does not depend on it. In conda-forge's builds of cfn-lint 1.x the
+ * command cannot start: it imports a module that the package lacks.
+ */
+const PACKAGES = ['openshift-cli=4.20.2', 'awscli=2', 'cfn-lint=0.71.1', 'moto=5.1.22', 'jsonpath-ng'];
 const PREFIX = join(cacheFolder(), 'test-tools-1');
 const FINISHED = join(PREFIX, 'finished');
 

@@ -7,7 +7,7 @@ import { messageOf } from '../../../shared/cluster/errors.ts';
 import { Child } from './child.ts';
 import { downloadReleases, KUBERNETES_VERSION, PROGRAMS, type Progress, type ReleaseSites } from './releases.ts';
 
-export const BINARIES_SETTING = 'WINDLASS_SANDBOX_BINARIES';
+const BINARIES_SETTING = 'WINDLASS_SANDBOX_BINARIES';
 
 export interface BinariesOptions {
   progress: Progress;

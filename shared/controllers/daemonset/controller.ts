@@ -1,7 +1,7 @@
-import { nodes, pods } from '../../cluster/resources.ts';
+import { controllerRevisions, nodes, pods } from '../../cluster/resources.ts';
 import type { Controller } from '../controller.ts';
 import { workloadWatch } from '../routing.ts';
-import { controllerRevisions, type DaemonSet, daemonSets } from './daemon-set.ts';
+import { type DaemonSet, daemonSets } from './daemon-set.ts';
 import { explainDaemonSet } from './explain.ts';
 import { reconcileDaemonSet } from './reconcile.ts';
 import { nodeWatch, podWatch, revisionWatch } from './watches.ts';

@@ -11,24 +11,11 @@ export interface DaemonSet extends Stored {
   status: DaemonSetStatus;
 }
 
-export interface Revision extends Stored {
-  revision: number;
-  /** The server takes any JSON here, so an adopted revision need not hold a template. */
-  data?: { spec?: { template?: Partial<PodTemplate> } };
-}
-
 export const daemonSets: Resource<DaemonSet> = {
   group: 'apps',
   version: 'v1',
   plural: 'daemonsets',
   kind: 'DaemonSet',
-};
-
-export const controllerRevisions: Resource<Revision> = {
-  group: 'apps',
-  version: 'v1',
-  plural: 'controllerrevisions',
-  kind: 'ControllerRevision',
 };
 
 export const HASH_LABEL = 'controller-revision-hash';

@@ -1,14 +1,20 @@
 import type { Cluster } from '../../cluster/cluster.ts';
 import { tolerate } from '../../cluster/errors.ts';
-import { type ClusterEvent, compareText, isBeingDeleted, oldestFirst, type Pod } from '../../cluster/objects.ts';
+import {
+  type ClusterEvent,
+  compareText,
+  isBeingDeleted,
+  isObserved,
+  oldestFirst,
+  type Pod,
+} from '../../cluster/objects.ts';
 import { listChildren } from '../../cluster/ownership.ts';
-import { events, pods as podResource } from '../../cluster/resources.ts';
+import { controllerRevisions, events, pods as podResource } from '../../cluster/resources.ts';
 import { fieldSelectorText } from '../../cluster/selectors.ts';
 import { diagnose, oneLine } from '../../rollout/diagnosis.ts';
 import { nodeOf } from '../../rollout/pods.ts';
-import { isObserved } from '../../rollout/replica-sets.ts';
 import { newestFirst, type RevisionReport, type RolloutReport, type RolloutState } from '../../rollout/report.ts';
-import { budgetOf, controllerRevisions, type DaemonSet, familyOf, hashOf, isOnDelete } from './daemon-set.ts';
+import { budgetOf, type DaemonSet, familyOf, hashOf, isOnDelete } from './daemon-set.ts';
 import { CREATED, NOT_CREATED } from './pod-events.ts';
 import { hashFor, sortHistory } from './revisions.ts';
 import { availableFrom, isCurrent } from './sites.ts';

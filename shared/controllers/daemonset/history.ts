@@ -1,8 +1,9 @@
+import { inParallel } from '../../cluster/batches.ts';
 import type { Cluster } from '../../cluster/cluster.ts';
 import { tolerate } from '../../cluster/errors.ts';
-import type { Pod, Stored } from '../../cluster/objects.ts';
-import { pods as podResource, type Resource } from '../../cluster/resources.ts';
-import { controllerRevisions, type DaemonSet, daemonSets, HASH_LABEL, hashOf, type Revision } from './daemon-set.ts';
+import type { ControllerRevision, Pod, Stored } from '../../cluster/objects.ts';
+import { controllerRevisions, pods as podResource, type Resource } from '../../cluster/resources.ts';
+import { type DaemonSet, daemonSets, HASH_LABEL, hashOf } from './daemon-set.ts';
 import {
   encodeRevision,
   hashFor,
@@ -13,14 +14,14 @@ import {
   revisionManifest,
   sortHistory,
 } from './revisions.ts';
-import { inWaves } from './write-pacing.ts';
+import { WRITES_IN_FLIGHT } from './write-pacing.ts';
 
 /** The DaemonSet and its children, as they are once its template has exactly one revision. */
 export interface SettledHistory {
   daemonSet: DaemonSet;
   /** Of the current revision. */
   hash: string;
-  old: Revision[];
+  old: ControllerRevision[];
   pods: Pod[];
 }
 
@@ -35,10 +36,10 @@ const labelWithHash = <T extends Stored>(
 export async function settleHistory(
   cluster: Cluster,
   daemonSet: DaemonSet,
-  owned: Revision[],
+  owned: ControllerRevision[],
   pods: Pod[],
 ): Promise<SettledHistory> {
-  const labelled: Revision[] = [];
+  const labelled: ControllerRevision[] = [];
   for (const each of owned) {
     labelled.push(hashOf(each) ? each : await labelWithHash(cluster, controllerRevisions, each, hashFor(each)));
   }
@@ -48,7 +49,7 @@ export async function settleHistory(
   const hash = hashFor(current);
   // Pods first: once a duplicate is deleted, nothing says that its hash meant this template.
   const relabelled = new Map<Pod, Pod | undefined>();
-  await inWaves(podsToRelabel(duplicates, hash, pods), async (pod) => {
+  await inParallel(podsToRelabel(duplicates, hash, pods), WRITES_IN_FLIGHT, async (pod) => {
     relabelled.set(pod, await tolerate(labelWithHash(cluster, podResource, pod, hash), 404));
   });
   for (const duplicate of duplicates) await cluster.delete(controllerRevisions, duplicate);
@@ -65,7 +66,7 @@ export async function settleHistory(
 async function createRevision(
   cluster: Cluster,
   daemonSet: DaemonSet,
-  old: Revision[],
+  old: ControllerRevision[],
 ): Promise<Pick<SettledHistory, 'daemonSet' | 'hash'>> {
   // Reading first keeps a pass idle when it has to borrow a revision that it does not own.
   const holder = await cluster.get(controllerRevisions, daemonSet.metadata.namespace, newRevisionName(daemonSet));

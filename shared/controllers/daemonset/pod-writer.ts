@@ -1,3 +1,4 @@
+import { inParallel } from '../../cluster/batches.ts';
 import type { Cluster } from '../../cluster/cluster.ts';
 import { isConflict, isNamespaceTerminating, OutOfTime } from '../../cluster/errors.ts';
 import type { EventNote } from '../../cluster/events.ts';
@@ -5,10 +6,10 @@ import { type Manifest, type Pod, toTimestamp } from '../../cluster/objects.ts';
 import { pods as podResource } from '../../cluster/resources.ts';
 import { created, deleted, notCreated, notDeleted } from './pod-events.ts';
 import type { PodChanges } from './sites.ts';
-import { inWaves, slowStartBatches, startingAfter } from './write-pacing.ts';
+import { slowStartBatches, startingAfter, WRITES_IN_FLIGHT } from './write-pacing.ts';
 
 /** Of creates, and of deletes. */
-export const MOST_PER_PASS = 250;
+const MOST_PER_PASS = 250;
 
 /** Makes one pass's pod writes and keeps track of what came of them. No write is ever sent twice. */
 export class PodWriter {
@@ -39,14 +40,14 @@ export class PodWriter {
     const nodes = startingAfter(this.refusedNode, createOn).slice(0, this.createsLeft);
     const doomed = remove.slice(0, MOST_PER_PASS - this.condemned.size);
     this.createsLeft -= nodes.length;
-    await Promise.all([this.createAll(nodes), inWaves(doomed, (pod) => this.delete(pod, now))]);
+    await Promise.all([this.createAll(nodes), inParallel(doomed, WRITES_IN_FLIGHT, (pod) => this.delete(pod, now))]);
     return this.errors.length === 0 && nodes.length === createOn.length && doomed.length === remove.length;
   }
 
   private async createAll(nodes: string[]): Promise<void> {
     for (const batch of slowStartBatches(nodes)) {
       const refused = new Set<string>();
-      await inWaves(batch, async (node) => {
+      await inParallel(batch, WRITES_IN_FLIGHT, async (node) => {
         try {
           const pod = await this.cluster.create(podResource, this.manifestFor(node));
           this.byUid.set(pod.metadata.uid, pod);

@@ -3,19 +3,12 @@ import { isConflict, isNamespaceTerminating, isRefusal, OutOfTime } from '../../
 import { warning } from '../../cluster/events.ts';
 import { isBeingDeleted } from '../../cluster/objects.ts';
 import { claimChildren } from '../../cluster/ownership.ts';
-import { pods as podResource } from '../../cluster/resources.ts';
+import { controllerRevisions, pods as podResource } from '../../cluster/resources.ts';
 import { selects, selectsEverything } from '../../cluster/selectors.ts';
 import { nodeOf } from '../../rollout/pods.ts';
 import type { Outcome, Pass } from '../controller.ts';
 import { afterDeletionsOn, isWorthKeeping, recalledBackoff } from './backoff.ts';
-import {
-  controllerRevisions,
-  type DaemonSet,
-  daemonSets,
-  familyOf,
-  GENERATION_LABEL,
-  HASH_LABEL,
-} from './daemon-set.ts';
+import { type DaemonSet, daemonSets, familyOf, GENERATION_LABEL, HASH_LABEL } from './daemon-set.ts';
 import { type SettledHistory, settleHistory } from './history.ts';
 import { listFits, withPodsNodes } from './node-list.ts';
 import type { Fit } from './placement.ts';

@@ -1,9 +1,10 @@
 import { canonicalJson, digestOf } from '../../cluster/canonical-json.ts';
+import type { ControllerRevision } from '../../cluster/objects.ts';
 import { compareText, type Manifest, type Pod } from '../../cluster/objects.ts';
 import { controllerReferenceTo } from '../../cluster/ownership.ts';
 import { isLabelValue } from '../../cluster/selectors.ts';
 import { hashedName } from '../../rollout/templates.ts';
-import { type DaemonSet, daemonSets, HASH_LABEL, hashOf, type Revision } from './daemon-set.ts';
+import { type DaemonSet, daemonSets, HASH_LABEL, hashOf } from './daemon-set.ts';
 
 const HASH_LENGTH = 10;
 const DEFAULT_HISTORY_LIMIT = 10;
@@ -23,21 +24,21 @@ export const encodeRevision = (revision: object): string =>
 
 export interface History {
   /** Of the revisions that hold the present template, the one with the highest number. */
-  current?: Revision;
-  duplicates: Revision[];
+  current?: ControllerRevision;
+  duplicates: ControllerRevision[];
   /** Lowest number first. */
-  old: Revision[];
+  old: ControllerRevision[];
 }
 
 /** The comparison is literal: `1Gi` and `1073741824` are two revisions. */
-export function sortHistory(daemonSet: DaemonSet, owned: Revision[]): History {
+export function sortHistory(daemonSet: DaemonSet, owned: ControllerRevision[]): History {
   const wanted = canonicalJson(dataOf(daemonSet));
   const sorted = owned.toSorted((a, b) => a.revision - b.revision || compareText(a.metadata.name, b.metadata.name));
   const equal = sorted.filter(({ data }) => canonicalJson(data) === wanted);
   return { current: equal.at(-1), duplicates: equal.slice(0, -1), old: sorted.filter((each) => !equal.includes(each)) };
 }
 
-export const nextNumber = (old: Revision[]): number => (old.at(-1)?.revision ?? 0) + 1;
+export const nextNumber = (old: ControllerRevision[]): number => (old.at(-1)?.revision ?? 0) + 1;
 
 /** It only makes the name repeatable. Revisions are recognised by their data, so it need not equal Kubernetes' own. */
 export const newHash = (daemonSet: DaemonSet): string =>
@@ -47,12 +48,12 @@ export const newRevisionName = (daemonSet: DaemonSet): string =>
   hashedName(daemonSet.metadata.name, newHash(daemonSet));
 
 /** A revision with no hash label goes by its name, if a label can hold that. */
-export function hashFor(revision: Revision): string {
+export function hashFor(revision: ControllerRevision): string {
   const { name } = revision.metadata;
   return hashOf(revision) || (isLabelValue(name) ? name : digestOf(name).slice(0, HASH_LENGTH));
 }
 
-export function revisionManifest(daemonSet: DaemonSet, old: Revision[]): Manifest {
+export function revisionManifest(daemonSet: DaemonSet, old: ControllerRevision[]): Manifest {
   const { metadata, spec } = daemonSet;
   return {
     metadata: {
@@ -68,13 +69,13 @@ export function revisionManifest(daemonSet: DaemonSet, old: Revision[]): Manifes
 }
 
 /** Pods of old revisions are left out, or they would pass for current and never be replaced. */
-export function podsToRelabel(duplicates: Revision[], hash: string, pods: Pod[]): Pod[] {
+export function podsToRelabel(duplicates: ControllerRevision[], hash: string, pods: Pod[]): Pod[] {
   const retired = new Set<string | undefined>(duplicates.map(hashFor).filter((other) => other !== hash));
   return pods.filter((pod) => retired.has(hashOf(pod)));
 }
 
 /** 5 old revisions and a limit of 3: the lowest 2 that no pod belongs to. */
-export function excessHistory({ spec }: DaemonSet, old: Revision[], pods: Pod[]): Revision[] {
+export function excessHistory({ spec }: DaemonSet, old: ControllerRevision[], pods: Pod[]): ControllerRevision[] {
   const excess = old.length - (spec.revisionHistoryLimit ?? DEFAULT_HISTORY_LIMIT);
   const inUse = new Set(pods.map(hashOf));
   return old.filter((revision) => !inUse.has(hashFor(revision))).slice(0, Math.max(0, excess));

@@ -1,11 +1,11 @@
 import { isSameJson } from '../../cluster/canonical-json.ts';
 import { isBeingDeleted, type Node, type Pod } from '../../cluster/objects.ts';
-import { nodes, pods } from '../../cluster/resources.ts';
+import { controllerRevisions, nodes, pods } from '../../cluster/resources.ts';
 import { conditionOf } from '../../rollout/conditions.ts';
 import { hasFinished, isReady } from '../../rollout/pods.ts';
 import type { Watch } from '../controller.ts';
 import { type ChildTrace, childWatch } from '../routing.ts';
-import { controllerRevisions, type DaemonSet, daemonSets, GENERATION_LABEL, hashOf } from './daemon-set.ts';
+import { type DaemonSet, daemonSets, GENERATION_LABEL, hashOf } from './daemon-set.ts';
 import { fitOf, type NodeTraits, traitsOf } from './placement.ts';
 
 const before = (suffix: string, text = ''): string | undefined =>

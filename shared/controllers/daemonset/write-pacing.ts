@@ -1,11 +1,5 @@
 /** Each write in flight takes a connection, and a handshake costs more than the write. */
-const WRITES_IN_FLIGHT = 32;
-
-export async function inWaves<T>(items: T[], write: (item: T) => Promise<void>): Promise<void> {
-  for (let start = 0; start < items.length; start += WRITES_IN_FLIGHT) {
-    await Promise.all(items.slice(start, start + WRITES_IN_FLIGHT).map(write));
-  }
-}
+export const WRITES_IN_FLIGHT = 32;
 
 /** 10 items go as 1, 2, 4 and 3. A template that admission refuses then costs one request, not one for each node. */
 export function slowStartBatches<T>(items: T[]): T[][] {

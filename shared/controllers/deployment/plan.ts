@@ -1,13 +1,5 @@
-import { type Deployment, integerAnnotationOf, isBeingDeleted } from '../../cluster/objects.ts';
-import {
-  allSets,
-  isActive,
-  isObserved,
-  isRecreate,
-  ROLLBACK_TO,
-  type Sets,
-  sizeOf,
-} from '../../rollout/replica-sets.ts';
+import { type Deployment, integerAnnotationOf, isBeingDeleted, isObserved } from '../../cluster/objects.ts';
+import { allSets, isActive, isRecreate, ROLLBACK_TO, type Sets, sizeOf } from '../../rollout/replica-sets.ts';
 import { grownSize, type Resize, rollingStep } from './rolling.ts';
 import { scalingStep, wasSizedForAnotherCount } from './scaling.ts';
 

@@ -6,6 +6,7 @@ import {
   type Deployment,
   type DeploymentStatus,
   isBeingDeleted,
+  isObserved,
   type ReplicaSet,
   withAnnotations,
 } from '../../cluster/objects.ts';
@@ -19,7 +20,6 @@ import {
   deadlineOf,
   familyOf,
   isComplete,
-  isObserved,
   REVISION,
   REVISION_HISTORY,
   revisionOf,

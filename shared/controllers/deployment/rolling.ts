@@ -1,11 +1,11 @@
 import type { Deployment, ReplicaSet } from '../../cluster/objects.ts';
+import { isObserved } from '../../cluster/objects.ts';
 import { sumOf } from '../../rollout/fenceposts.ts';
 import {
   allSets,
   availableOf,
   fencepostsOf,
   isActive,
-  isObserved,
   minimumAvailableOf,
   type Sets,
   sizeOf,

@@ -19,7 +19,7 @@ export const streamIdOf = ({ namespace, stream }: Omit<StreamTag, 'tag'>): strin
 
 export const tagIdOf = (tag: StreamTag): string => `${streamIdOf(tag)}:${tag.tag}`;
 
-export const tagCommand = ({ namespace, stream, tag }: StreamTag): string =>
+const tagCommand = ({ namespace, stream, tag }: StreamTag): string =>
   `windlass tag IMAGE ${stream}:${tag} -n ${namespace}`;
 
 /** The image, or else why there is none and what to do about it. `streams` are all that the answer depends on. */

@@ -5,7 +5,7 @@ import { type DeploymentConfig, deploymentConfigs, type Version } from './object
 import { jsonAnnotationOf, numberOf } from './versions.ts';
 
 /** A notice is added by the very write that makes it true, and removed once it has been delivered. */
-export const UNSENT_NOTICES = 'windlass.dev/unsent-notices';
+const UNSENT_NOTICES = 'windlass.dev/unsent-notices';
 
 const unsentSchema = z.object({
   outcome: z.enum(['started', 'succeeded', 'failed', 'rolled-back']),

@@ -3,7 +3,7 @@ import { integerAnnotationOf } from '../../cluster/objects.ts';
 import { HOOK_NAMES, type Version } from './objects.ts';
 import { jsonAnnotationOf } from './versions.ts';
 
-export const PROGRESS = 'windlass.dev/progress';
+const PROGRESS = 'windlass.dev/progress';
 
 /** Set by the write that resizes a version during a rollout, so that no crash can part a change from its time. */
 export const RESIZED_AT = 'windlass.dev/resized-at';

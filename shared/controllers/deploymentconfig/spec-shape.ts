@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { toDotPath } from 'zod/v4/core';
 import type { ConfigSpec } from './objects.ts';
 
 const count = z.int().min(0).optional();
@@ -55,5 +56,5 @@ export function checkSpec(value: unknown): { spec: ConfigSpec } | { problem: str
   if (spec.strategy?.type === 'Recreate') delete spec.strategy.rollingParams;
   else if (spec.strategy?.type === 'Rolling') delete spec.strategy.recreateParams;
   const [issue] = shape.safeParse(spec).error?.issues ?? [];
-  return issue ? { problem: `${z.core.toDotPath(['spec', ...issue.path])}: ${issue.message}` } : { spec };
+  return issue ? { problem: `${toDotPath(['spec', ...issue.path])}: ${issue.message}` } : { spec };
 }

@@ -3,8 +3,8 @@ import { GUARD_LABEL } from '../../rollout/guard-record.ts';
 
 const MODES = ['report', 'undo', 'hold'] as const;
 
-export const RESTARTS = 'windlass.dev/guard-restarts';
-export const CONFIG_GRACE = 'windlass.dev/guard-config-grace-seconds';
+const RESTARTS = 'windlass.dev/guard-restarts';
+const CONFIG_GRACE = 'windlass.dev/guard-config-grace-seconds';
 export const MIGRATION = 'windlass.dev/migration';
 
 export type Mode = (typeof MODES)[number];

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { isSameJson } from '../../cluster/canonical-json.ts';
 import { normal, warning } from '../../cluster/events.ts';
-import { type Deployment, isBeingDeleted, type ReplicaSet, type Stored } from '../../cluster/objects.ts';
+import { type Deployment, isBeingDeleted, isObserved, type ReplicaSet, type Stored } from '../../cluster/objects.ts';
 import { listChildren, referenceTo } from '../../cluster/ownership.ts';
 import { controllerRevisions, deployments, replicaSets } from '../../cluster/resources.ts';
 import { podsOf, takenUp } from '../../rollout/deployment-report.ts';
@@ -17,7 +17,7 @@ import {
 } from '../../rollout/guard-record.ts';
 import { noticeAbout } from '../../rollout/notice.ts';
 import { podRecheckAt } from '../../rollout/pods.ts';
-import { familyOf, isObserved, revisionOf, type Sets, sortSets } from '../../rollout/replica-sets.ts';
+import { familyOf, revisionOf, type Sets, sortSets } from '../../rollout/replica-sets.ts';
 import type { Outcome, Pass } from '../controller.ts';
 import { fieldsHandedBack, isPausedByUs } from './field-ownership.ts';
 import { type Mode, type Policy, policyOf } from './policy.ts';

@@ -1,9 +1,9 @@
-import { type Deployment, type ReplicaSet, toTimestamp } from '../../cluster/objects.ts';
+import { type Deployment, isObserved, type ReplicaSet, toTimestamp } from '../../cluster/objects.ts';
 import { conditionOf } from '../../rollout/conditions.ts';
 import { takenUp } from '../../rollout/deployment-report.ts';
 import { type GuardRecord, isRevision } from '../../rollout/guard-record.ts';
 import type { NoticeFacts } from '../../rollout/notice.ts';
-import { availableOf, isComplete, isObserved, revisionOf, type Sets } from '../../rollout/replica-sets.ts';
+import { availableOf, isComplete, revisionOf, type Sets } from '../../rollout/replica-sets.ts';
 import { imagesOf } from '../../rollout/templates.ts';
 import { isPausedByUs } from './field-ownership.ts';
 import { type Mode, migrationOf } from './policy.ts';

@@ -1,8 +1,15 @@
-import { annotationOf, type Deployment, isBeingDeleted, type Pod, type ReplicaSet } from '../../cluster/objects.ts';
+import {
+  annotationOf,
+  type Deployment,
+  isBeingDeleted,
+  isObserved,
+  type Pod,
+  type ReplicaSet,
+} from '../../cluster/objects.ts';
 import { hasTimedOut } from '../../rollout/deployment-report.ts';
 import { diagnosisLine, type Finding } from '../../rollout/diagnosis.ts';
 import { isReady } from '../../rollout/pods.ts';
-import { isObserved, REVISION_HISTORY } from '../../rollout/replica-sets.ts';
+import { REVISION_HISTORY } from '../../rollout/replica-sets.ts';
 import type { Policy } from './policy.ts';
 
 export interface Evidence {

@@ -363,11 +363,27 @@ describe('outside checks', () => {
     expect(violationsIn(EKS, (stack) => new Secret(stack, 'Unrotated'))).toEqual(['AwsSolutions-SMG4']);
   });
 
-  // conda-forge's cfn-lint command cannot start: it imports cfnlint.__main__, which the package does not have.
-  it.skip('pass cfn-lint', async () => {
-    const { code, stdout } = await start(tool('cfn-lint'), ['-t', eks.templateFile, selfManaged.templateFile], {
-      env: OFFLINE,
-    }).ended;
-    expect({ code, stdout }).toEqual({ code: 0, stdout: '' });
+  it.skipIf(!tool('cfn-lint'))('get no finding from cfn-lint, but for the names that are newer than it', async () => {
+    // W3005 is about the dependency on its role that CDK gives every function.
+    const args = [
+      '--format',
+      'json',
+      '--ignore-checks',
+      'W3005',
+      '--template',
+      eks.templateFile,
+      selfManaged.templateFile,
+    ];
+    const findings = JSON.parse((await start(tool('cfn-lint'), args, { env: OFFLINE }).ended).stdout);
+    const unknown =
+      /^(?:Invalid or unsupported Type (\S+)|Invalid Property \S+\/(\w+)$|.* value for Runtime \((\S+)\))/;
+    const names = findings.map(({ Message }) => unknown.exec(Message)?.slice(1).join('') ?? Message);
+    expect([...new Set(names)].sort()).toEqual([
+      'AWS::EKS::AccessEntry',
+      'LoggingConfig',
+      'RecursiveLoop',
+      'ScalingConfig',
+      'nodejs24.x',
+    ]);
   });
 });
