@@ -28,10 +28,10 @@ export class Outbox {
     this.pending.set(keyText(key), entry);
   }
 
-  /** Empties the outbox. Two shifts that merged the same changes give the same identities, and SQS keeps one. */
-  take(): Work[] {
-    const entries = [...this.pending.values()];
-    this.pending.clear();
+  /** Takes these keys out. Two shifts that merged the same changes give the same identities, and SQS keeps one. */
+  take(keys: string[] = [...this.pending.keys()]): Work[] {
+    const entries = keys.flatMap((key) => this.pending.get(key) ?? []);
+    for (const key of keys) this.pending.delete(key);
     return entries.flatMap(({ key, at, hints, versions }) => {
       const parts = hints.size > 0 ? batchesOf([...hints].sort(), HINTS_PER_MESSAGE) : [[]];
       return parts.map((part) => ({

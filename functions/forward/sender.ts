@@ -1,25 +1,22 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../shared/cluster/errors.ts';
-import type { Key } from '../../shared/work/key.ts';
+import { type Key, keyText } from '../../shared/work/key.ts';
 import type { Work } from '../../shared/work/queues.ts';
 import type { Runtime } from '../runtime.ts';
+import { Bursts, LONGEST_WAIT_MS } from './bursts.ts';
 import { Outbox } from './outbox.ts';
 
-const MERGE_MS = { least: 8, perKey: 12, most: 1000 };
 const RETRY_MS = 500;
-
-/**
- * How long to gather changes before sending. One rollout on a quiet cluster waits a few milliseconds. With many
- * keys changing, a message would wait its turn in the queue anyway, so it may as well wait here and merge.
- */
-const mergeWindowMs = (keysWaiting: number): number =>
-  Math.min(MERGE_MS.most, Math.max(MERGE_MS.least, keysWaiting * MERGE_MS.perKey));
+const SEND_WITHIN_MS = 1500;
 
 /** Sends the wakes of all of a shift's streams, merging bursts and retrying until SQS has them. */
 export class Sender {
   private readonly outbox = new Outbox('change');
-  private unsent: Work[] = [];
+  private readonly bursts = new Bursts();
   private added = 0;
+  /** For each key in the outbox, the number of its first wake. The lowest comes first. */
+  private readonly firstWakes = new Map<string, number>();
+  /** Every wake up to this number is on the queue. */
   private delivered = 0;
   private running?: Promise<void>;
 
@@ -29,41 +26,50 @@ export class Sender {
   ) {}
 
   add(key: Key, hint: string | undefined, resource: string, version: string): void {
+    const text = keyText(key);
     this.outbox.add(key, hint, resource, version, this.runtime.now());
+    this.bursts.note(text, performance.now());
     this.added++;
+    if (!this.firstWakes.has(text)) this.firstWakes.set(text, this.added);
     this.running ??= this.run();
   }
 
-  /** Resolves to whether everything added so far is on the queue. It waits through a merge window, not an outage. */
+  /** Resolves to whether everything added so far is on the queue. It waits through merging, not an outage. */
   async hasDelivered(): Promise<boolean> {
     const awaited = this.added;
-    const giveUpAt = Date.now() + 3 * MERGE_MS.most;
+    const giveUpAt = Date.now() + LONGEST_WAIT_MS + SEND_WITHIN_MS;
     while (this.delivered < awaited && Date.now() < giveUpAt && !this.abandoned.aborted) await sleep(20);
     return this.delivered >= awaited;
   }
 
   private async run(): Promise<void> {
-    while (this.delivered < this.added && !this.abandoned.aborted) {
-      await this.gather();
-      const taken = this.added;
-      const work = [...this.unsent, ...this.outbox.take()];
+    let unsent: Work[] = [];
+    do {
+      // Keys that fall due close together share a request.
+      await sleep(unsent.length > 0 ? RETRY_MS : this.bursts.quietMs / 2);
+      // During an outage the outbox goes on merging, so that no backlog of messages grows.
+      if (unsent.length === 0) unsent = this.takeDue();
+      const taken = this.takenUpTo;
       try {
-        await this.runtime.queues.sendWork(work);
-        this.unsent = [];
+        await this.runtime.queues.sendWork(unsent);
+        unsent = [];
         this.delivered = taken;
       } catch (error) {
         this.runtime.log.warn('Could not queue work. Trying again.', { error: messageOf(error) });
-        this.unsent = work;
-        await sleep(RETRY_MS);
       }
-    }
+    } while (this.delivered < this.added && !this.abandoned.aborted);
     this.running = undefined;
   }
 
-  private async gather(): Promise<void> {
-    const since = Date.now();
-    const left = (): number => since + mergeWindowMs(this.outbox.size) - Date.now();
-    do await sleep(Math.max(1, left()));
-    while (left() > 0);
+  private takeDue(): Work[] {
+    const keys = this.bursts.takeDue(performance.now());
+    for (const key of keys) this.firstWakes.delete(key);
+    return this.outbox.take(keys);
+  }
+
+  /** No wake up to this number is still in the outbox. */
+  private get takenUpTo(): number {
+    const [oldest = this.added + 1] = this.firstWakes.values();
+    return oldest - 1;
   }
 }

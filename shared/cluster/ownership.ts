@@ -25,7 +25,7 @@ export const controllerReferenceTo = (resource: Resource, owner: Stored): OwnerR
 /** Names a child that changed, so that a pass finds it even if the selector no longer does. */
 export const hintFor = (resource: Resource, name: string): string => `${resource.plural}/${name}`;
 
-const namesHinted = (resource: Resource, hints: string[]): string[] =>
+export const namesHinted = (resource: Resource, hints: string[]): string[] =>
   hints.filter((hint) => hint.startsWith(hintFor(resource, ''))).map((hint) => hint.slice(resource.plural.length + 1));
 
 /** An owner, and how to find its children of one kind. */

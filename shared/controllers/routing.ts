@@ -30,9 +30,12 @@ export function workloadWatch(resource: Resource): Watch<Stored, string> {
   };
 }
 
+const strangersEdits = ({ metadata: { managedFields = [] } }: Stored): unknown[] =>
+  managedFields.filter(({ manager, subresource }) => manager !== FIELD_MANAGER && subresource !== 'status');
+
 export interface ChildTrace {
   owner?: string;
-  /** Labels, controller and deletion: all that decides whose child it is. */
+  /** What a hint is sent for: labels, controller and deletion, which decide whose child it is, and strangers' edits. */
   membership: string;
   generation?: number;
 }
@@ -43,7 +46,7 @@ export interface ChildWatchOptions {
   labelSelector?: string;
   /**
    * The child's own controller answers every new generation with a status write. Waking on that alone
-   * skips the echo of each resize.
+   * skips the echo of each resize. Anyone else's edit is no echo, and wakes with a hint.
    */
   reportsGeneration?: boolean;
   /** The owner that the child's name or labels point to. It stands in for a former owner that no shift remembers. */
@@ -74,7 +77,12 @@ export function childWatch(options: ChildWatchOptions): Watch<Stored, ChildTrace
     labelSelector: options.labelSelector,
     trace: (child) => ({
       owner: ownerOf(child),
-      membership: shortDigestOf([child.metadata.labels, controllerOf(child)?.uid, isBeingDeleted(child)]),
+      membership: shortDigestOf([
+        child.metadata.labels,
+        controllerOf(child)?.uid,
+        isBeingDeleted(child),
+        options.reportsGeneration && strangersEdits(child),
+      ]),
       generation: child.metadata.generation,
     }),
     sweep: (child) => wakes(child, [ownerOf(child)], true),

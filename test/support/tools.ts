@@ -30,10 +30,7 @@ export function installTools() {
 
 /** The program's path. Tests that need a missing one are skipped, except in CI. */
 export function tool(name: 'oc' | 'aws' | 'cfn-lint' | 'moto_server') {
-  // moto brings a cfn-lint 1.x along, so the later environment goes first.
-  const installed = Object.keys(ENVIRONMENTS)
-    .reverse()
-    .map((environment) => join(prefixOf(environment), 'bin'));
+  const installed = Object.keys(ENVIRONMENTS).map((environment) => join(prefixOf(environment), 'bin'));
   const path = [...installed, ...(process.env.PATH ?? '').split(delimiter)]
     .map((folder) => join(folder, name))
     .find(existsSync);

@@ -27,6 +27,7 @@ import {
   sizeOf,
 } from '../../rollout/replica-sets.ts';
 import type { Outcome, Pass } from '../controller.ts';
+import { movingSetsOf, readMovingSets, recalledMovingSets } from './moving-sets.ts';
 import { createNewSet, findNewSet } from './new-set.ts';
 import { nextStep, rollbackRequestOf, workOn } from './plan.ts';
 import { excessHistory, keptCurrent, newSetName, sizeAnnotations } from './revisions.ts';
@@ -48,13 +49,12 @@ export class DeploymentPass {
   ) {}
 
   async run(): Promise<Outcome> {
-    const { cluster, hints, now } = this.pass;
+    const { now } = this.pass;
     if (selectsEverything(this.deployment.spec.selector)) return this.refuseEmptySelector();
-    this.sets = await findNewSet(
-      cluster,
-      this.deployment,
-      await claimChildren(cluster, familyOf(this.deployment), hints),
-    );
+    const recalled = recalledMovingSets(this.deployment, this.pass);
+    const movingSets = recalled && (await readMovingSets(this.deployment, recalled, this.pass));
+    const partial = movingSets && recalled;
+    this.sets = movingSets ?? (await this.listSets());
     await this.keepNewSetCurrent();
     const waitsOnPods = await this.takeSteps();
 
@@ -68,13 +68,13 @@ export class DeploymentPass {
     const mayCleanUp = deployment.spec.paused
       ? rollbackRequestOf(deployment) === undefined
       : isComplete(deployment, status);
-    if (mayCleanUp && !isBeingDeleted(deployment)) {
-      for (const set of excessHistory(deployment, sets.old)) await cluster.delete(replicaSets, set);
-    }
+    if (mayCleanUp && !isBeingDeleted(deployment)) await this.cleanUp(partial?.resting ?? 0);
 
     const deadline = work === 'rollout' ? deadlineOf(deployment, this.deployment.status) : undefined;
     const recheckAt = deadline === undefined ? undefined : Math.max(deadline + PAST_DEADLINE_MS, now());
-    if (!waitsOnPods) return { kind: 'settled', recheckAt };
+    // It is noted only in a row that the deadline needs anyway.
+    const moving = recheckAt === undefined ? undefined : (partial ?? movingSetsOf(deployment, sets));
+    if (!waitsOnPods) return { kind: 'settled', recheckAt, memo: { moving } };
     const { waitingSince: since } = this.pass.memo;
     const waitingSince = typeof since === 'number' ? since : now();
     return {
@@ -82,6 +82,17 @@ export class DeploymentPass {
       recheckAt: Math.min(recheckAt ?? Infinity, podRecheckAt(waitingSince, now())),
       memo: { waitingSince },
     };
+  }
+
+  private async listSets(): Promise<Sets> {
+    const { cluster, hints } = this.pass;
+    return findNewSet(cluster, this.deployment, await claimChildren(cluster, familyOf(this.deployment), hints));
+  }
+
+  private async cleanUp(unread: number): Promise<void> {
+    if (this.sets.old.length + unread <= (this.deployment.spec.revisionHistoryLimit ?? Infinity)) return;
+    const { old } = unread > 0 ? await this.listSets() : this.sets;
+    for (const set of excessHistory(this.deployment, old)) await this.pass.cluster.delete(replicaSets, set);
   }
 
   private async refuseEmptySelector(): Promise<Outcome> {
