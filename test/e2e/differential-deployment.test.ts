@@ -325,6 +325,20 @@ describe.concurrent('Windlass and kube-controller-manager agree', () => {
       await agreeOn(twins, sizesIn, { v1: 3 });
     });
 
+    it('of an empty ReplicaSet that someone fills, and an orphan that comes, during a rollout', async () => {
+      const twins = await startingWith({ replicas: 2, strategy: rolling(1, 0) });
+      await through(twins, 'v2');
+      await nextSecond();
+      await twins.both(image('broken'));
+      await agreeOn(twins, sizesIn, { v1: 0, v2: 2, broken: 1 });
+      await twins.both(async (space) =>
+        space.patch(replicaSets, (await setOf(space, 'v1')).metadata.name, { spec: { replicas: 1 } }),
+      );
+      await agreeOn(twins, sizesIn, { v1: 0, v2: 2, broken: 1 });
+      await twins.both((space) => space.create(replicaSets, orphanOf('late', 'unready')));
+      await agreeOn(twins, sizesIn, { v1: 0, v2: 2, unready: 0, broken: 1 });
+    });
+
     it('while the Deployment is being deleted', async () => {
       const twins = await startingWith({ metadata: { finalizers: ['example.com/hold'] } });
       await twins.both((space) => space.delete(deployments));

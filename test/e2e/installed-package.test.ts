@@ -34,7 +34,7 @@ const SOURCES = {
 };
 
 // It installs every dependency three times, so it runs only as `npm run test:package`.
-describe.runIf(process.env.npm_lifecycle_event === 'test:package').for(Object.keys(SOURCES))(
+describe.runIf(process.env.npm_lifecycle_event === 'test:package').each(Object.keys(SOURCES))(
   'installed from %s',
   (source) => {
     let folder: string;

@@ -36,6 +36,12 @@ describe('a ReplicaSet', () => {
       woken: ['web with hint'],
     },
     {
+      name: "and after a stranger's resize",
+      before: of('web'),
+      after: { ...of('web'), generation: 2, managedFields: [{ manager: 'kubectl', subresource: 'scale' }] },
+      woken: ['web with hint'],
+    },
+    {
       name: 'wakes its former owner too',
       before: of('web'),
       after: of('twin'),
