@@ -30,7 +30,7 @@ export async function run(flags: RunFlags): Promise<void> {
     const more = refused.length > PERMISSIONS_NAMED ? ` and ${refused.length - PERMISSIONS_NAMED} more` : '';
     throw new Error(
       `The kubeconfig's user lacks permission to ${refused.slice(0, PERMISSIONS_NAMED).join(', ')}${more}. ` +
-        `Run "${apply}" as an admin, and use an identity in the groups ${Object.values(GROUPS).join(' and ')}.`,
+        `Run "${apply}" as an admin, and use an identity in the groups ${EMBEDDED_IDENTITIES.map((identity) => GROUPS[identity]).join(' and ')}.`,
     );
   }
   const [unserved] = await missingResources(cluster, controllers);
