@@ -26,7 +26,7 @@ export const overNodes = (contender: Contender) =>
   inArena(contender, 'daemonset', (arena) =>
     withDaemonSet(arena, async (watcher) => {
       const times = [];
-      for (const tag of ['v2', 'v3', 'v4']) {
+      for (const tag of ['v2', 'v3', 'v4', 'v5', 'v6']) {
         await sleep(1500);
         times.push(
           await secondsFor(async () => watcher.until(await arena.space.setImage(`web:${tag}`, daemonSets), isComplete)),

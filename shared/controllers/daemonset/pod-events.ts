@@ -5,12 +5,13 @@ import { nodeOf } from '../../rollout/pods.ts';
 import { hasFailed } from './upkeep.ts';
 
 export const CREATED = 'SuccessfulCreate';
+export const DELETED = 'SuccessfulDelete';
 export const NOT_CREATED = 'FailedCreate';
 
 const MOST_OF_A_REASON = 10;
 
 export const created = ({ metadata }: Pod): EventNote => normal(CREATED, `Created pod: ${metadata.name}`);
-export const deleted = ({ metadata }: Pod): EventNote => normal('SuccessfulDelete', `Deleted pod: ${metadata.name}`);
+export const deleted = ({ metadata }: Pod): EventNote => normal(DELETED, `Deleted pod: ${metadata.name}`);
 export const notCreated = (error: unknown): EventNote => warning(NOT_CREATED, `Error creating: ${messageOf(error)}`);
 export const notDeleted = (error: unknown): EventNote => warning('FailedDelete', `Error deleting: ${messageOf(error)}`);
 

@@ -4,6 +4,7 @@ import { isConflict, isNamespaceTerminating, OutOfTime } from '../../cluster/err
 import type { EventNote } from '../../cluster/events.ts';
 import { type Manifest, type Pod, toTimestamp } from '../../cluster/objects.ts';
 import { pods as podResource } from '../../cluster/resources.ts';
+import { HASH_LABEL, hashOf } from './daemon-set.ts';
 import { created, deleted, notCreated, notDeleted } from './pod-events.ts';
 import type { PodChanges } from './sites.ts';
 import { slowStartBatches, startingAfter, WRITES_IN_FLIGHT } from './write-pacing.ts';
@@ -45,7 +46,11 @@ export class PodWriter {
   }
 
   private async createAll(nodes: string[]): Promise<void> {
-    for (const batch of slowStartBatches(nodes)) {
+    if (nodes[0] === undefined) return;
+    const hash = this.manifestFor(nodes[0]).metadata.labels?.[HASH_LABEL];
+    // After a refusal, as by a quota, earlier pods prove nothing.
+    const accepted = this.refusedNode ? 0 : this.pods.filter((pod) => hashOf(pod) === hash).length;
+    for (const batch of slowStartBatches(nodes, accepted)) {
       const refused = new Set<string>();
       await inParallel(batch, WRITES_IN_FLIGHT, async (node) => {
         try {

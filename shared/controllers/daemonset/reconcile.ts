@@ -1,7 +1,7 @@
 import { isSameJson } from '../../cluster/canonical-json.ts';
 import { isConflict, isNamespaceTerminating, isRefusal, OutOfTime } from '../../cluster/errors.ts';
 import { warning } from '../../cluster/events.ts';
-import { isBeingDeleted } from '../../cluster/objects.ts';
+import { isBeingDeleted, isObserved } from '../../cluster/objects.ts';
 import { claimChildren } from '../../cluster/ownership.ts';
 import { controllerRevisions, pods as podResource } from '../../cluster/resources.ts';
 import { selects, selectsEverything } from '../../cluster/selectors.ts';
@@ -12,7 +12,7 @@ import { type DaemonSet, daemonSets, familyOf, GENERATION_LABEL, HASH_LABEL } fr
 import { type SettledHistory, settleHistory } from './history.ts';
 import { listFits, withPodsNodes } from './node-list.ts';
 import type { Fit } from './placement.ts';
-import { condensed, foundFinished, notCreated } from './pod-events.ts';
+import { condensed, DELETED, foundFinished, notCreated } from './pod-events.ts';
 import { podLabels, podManifest } from './pod-manifest.ts';
 import { PodWriter } from './pod-writer.ts';
 import { recheckTime } from './recheck.ts';
@@ -71,7 +71,11 @@ async function movePods(history: SettledHistory, fits: Map<string, Fit>, pass: P
   const errors = [...writer.errors];
   try {
     const status = statusOf(daemonSet, sites);
-    if (!isSameJson(status, daemonSet.status)) await cluster.update(daemonSets, { ...daemonSet, status }, 'status');
+    // Deletions wake the next pass at once, so a pass that did nothing else leaves the counts to that one.
+    const canWait =
+      isObserved(daemonSet) && writer.events.length > 0 && writer.events.every(({ reason }) => reason === DELETED);
+    if (!canWait && !isSameJson(status, daemonSet.status))
+      await cluster.update(daemonSets, { ...daemonSet, status }, 'status');
     for (const revision of excessHistory(daemonSet, old, writer.pods)) {
       await cluster.delete(controllerRevisions, revision);
     }
