@@ -72,8 +72,9 @@ async function movePods(history: SettledHistory, fits: Map<string, Fit>, pass: P
   try {
     const status = statusOf(daemonSet, sites);
     // Deletions wake the next pass at once, so a pass that did nothing else leaves the counts to that one.
-    const canWait =
-      isObserved(daemonSet) && writer.events.length > 0 && writer.events.every(({ reason }) => reason === DELETED);
+    const onlyDeleted = writer.events.length > 0 && writer.events.every(({ reason }) => reason === DELETED);
+    // A pod that has failed is news, though.
+    const canWait = onlyDeleted && finished.length === 0 && isObserved(daemonSet);
     if (!canWait && !isSameJson(status, daemonSet.status))
       await cluster.update(daemonSets, { ...daemonSet, status }, 'status');
     for (const revision of excessHistory(daemonSet, old, writer.pods)) {
