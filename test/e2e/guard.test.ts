@@ -381,12 +381,32 @@ describe.concurrent('beside kube-controller-manager, the guard', () => {
       await answered(space, 'rolled-back');
     });
 
+    it.each(['undo', 'report'])('a pause that lands between the reads of one pass, in %s mode', async (mode) => {
+      const space = await guarded(mode);
+      await space.setImage('web:manual');
+      await eventually(async () => expect((await space.sizes()).manual).toBe(1));
+      await new Promise<void>((resolve) => {
+        world.faults.cluster.add(async function pauseFirst({ user, namespace, path }) {
+          if (user !== 'reconcile' || namespace !== space.name || !path.includes('/pods')) return;
+          world.faults.cluster.delete(pauseFirst);
+          await space.patch(deployments, 'web', { spec: { paused: true } });
+          await setPods(space, 'manual', CRASHING);
+          resolve();
+        });
+      });
+      await untouched(space, 'web:manual');
+      expect(outcomesIn(space)).not.toContain('failed 2');
+    });
+
     it("a revision that inherits an earlier one's time-out", async () => {
       const space = await guarded('undo');
       await space.setImage('web:unready');
       await eventually(async () => expect((await recordOf(space)).rollout.revision).toBe(2));
       const { metadata } = (await space.list(replicaSets)).find((set) => tagOf(set) === 'v1');
-      await space.reaches('ReplicaSetUpdated');
+      // The counts, as kube-controller-manager ends on either of two reasons here.
+      await eventually(async () =>
+        expect((await space.get(deployments)).status).toMatchObject({ replicas: 4, updatedReplicas: 1 }),
+      );
       const stale = {
         type: 'Progressing',
         status: 'False',

@@ -86,12 +86,18 @@ export class GuardPass {
       policy,
       pass.now(),
     );
-    if (diagnosis) {
-      await this.respond(current, diagnosis, policy.mode);
-      return {};
-    }
     const memo = misconfiguredSince === undefined ? undefined : { revision, misconfiguredSince };
-    return { recheckAt: podRecheckAt(seenAt, pass.now()), memo };
+    if (!diagnosis) return { recheckAt: podRecheckAt(seenAt, pass.now()), memo };
+    if (await this.hasChanged()) return { recheckAt: pass.now(), memo };
+    await this.respond(current, diagnosis, policy.mode);
+    return {};
+  }
+
+  /** The pods are read after the Deployment, which may have been paused, replaced or completed in between. */
+  private async hasChanged(): Promise<boolean> {
+    const { namespace, name, resourceVersion } = this.deployment.metadata;
+    const latest = await this.pass.cluster.get(deployments, namespace, name);
+    return latest?.metadata.resourceVersion !== resourceVersion;
   }
 
   private async respond(set: ReplicaSet, diagnosis: string, mode: Mode): Promise<void> {
