@@ -65,16 +65,15 @@ async function movePods(history: SettledHistory, fits: Map<string, Fit>, pass: P
   const finished = upkeep.finished.filter((pod) => writer.condemned.has(pod));
   const failedNodes = finished.filter(hasFailed).flatMap((pod) => nodeOf(pod) ?? []);
   const backoff = afterDeletionsOn(recalled, failedNodes, pass.now());
-  for (const note of condensed([...finished.map(foundFinished), ...writer.events])) pass.record(note);
+  const events = [...finished.map(foundFinished), ...writer.events];
+  for (const note of condensed(events)) pass.record(note);
 
   const sites = survey();
   const errors = [...writer.errors];
   try {
     const status = statusOf(daemonSet, sites);
-    // Deletions wake the next pass at once, so a pass that did nothing else leaves the counts to that one.
-    const onlyDeleted = writer.events.length > 0 && writer.events.every(({ reason }) => reason === DELETED);
-    // A pod that has failed is news, though.
-    const canWait = onlyDeleted && finished.length === 0 && isObserved(daemonSet);
+    // Deletions wake the next pass at once, so a pass with nothing else to tell leaves the counts to that one.
+    const canWait = isObserved(daemonSet) && events.length > 0 && events.every(({ reason }) => reason === DELETED);
     if (!canWait && !isSameJson(status, daemonSet.status))
       await cluster.update(daemonSets, { ...daemonSet, status }, 'status');
     for (const revision of excessHistory(daemonSet, old, writer.pods)) {
