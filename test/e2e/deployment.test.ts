@@ -1,10 +1,6 @@
-import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
-import { createServer } from 'node:https';
-import { join } from 'node:path';
-import { json } from 'node:stream/consumers';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { deployments, pods, replicaSets } from '../../shared/cluster/resources.ts';
+import { serveWebhook } from '../support/admission.ts';
 import { consistently, eventually } from '../support/eventually.ts';
 import { deploymentOf, templateOf } from '../support/objects.ts';
 import { startWorld } from '../support/world.ts';
@@ -69,37 +65,13 @@ describe.concurrent('where kube-controller-manager stalls, Windlass rolls out', 
   });
 
   it('with one ReplicaSet, though a webhook alters its template', async ({ onTestFinished }) => {
-    const [cert, key] = ['crt', 'key'].map((type) => readFileSync(join(world.sandbox.folder, `apiserver.${type}`)));
     const patch = btoa(JSON.stringify([{ op: 'add', path: '/spec/template/spec/hostname', value: 'altered' }]));
-    const webhook = createServer({ cert, key }, async (incoming, reply) => {
-      const { apiVersion, kind, request } = await json(incoming);
-      reply.setHeader('Content-Type', 'application/json');
-      reply.end(
-        JSON.stringify({
-          apiVersion,
-          kind,
-          response: { uid: request.uid, allowed: true, patchType: 'JSONPatch', patch },
-        }),
-      );
-    });
-    await once(webhook.listen(0, '127.0.0.1'), 'listening');
-    onTestFinished(() => void webhook.close().closeAllConnections());
     const space = await world.space();
-    await space.apply({
-      apiVersion: 'admissionregistration.k8s.io/v1',
-      kind: 'MutatingWebhookConfiguration',
-      metadata: { name: space.name },
-      webhooks: [
-        {
-          name: 'alter.example.com',
-          admissionReviewVersions: ['v1'],
-          sideEffects: 'None',
-          namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': space.name } },
-          rules: [{ apiGroups: ['apps'], apiVersions: ['v1'], operations: ['CREATE'], resources: ['replicasets'] }],
-          clientConfig: { url: `https://127.0.0.1:${webhook.address().port}`, caBundle: cert.toString('base64') },
-        },
-      ],
-    });
+    const scope = {
+      namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': space.name } },
+      rules: [{ apiGroups: ['apps'], apiVersions: ['v1'], operations: ['CREATE'], resources: ['replicasets'] }],
+    };
+    onTestFinished(await serveWebhook(world.sandbox, space.name, scope, () => ({ patchType: 'JSONPatch', patch })));
     const { metadata, spec } = deploymentOf();
     await eventually(async () => {
       const trial = await space.request(

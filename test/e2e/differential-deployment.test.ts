@@ -6,11 +6,13 @@ import { deploymentSnapshot } from '../support/deployment-snapshot.ts';
 import { startPair } from '../support/differential.ts';
 import { eventually } from '../support/eventually.ts';
 import { conditionIn, deploymentOf, imageOf, rolling, tagOf, templateOf } from '../support/objects.ts';
+import { countPodsAfterOwner } from '../support/peer-order.ts';
 
 let pair;
 beforeAll(async () => {
   pair = await startPair('deployment', deploymentSnapshot);
-  return pair.stop;
+  const stopOrdering = await countPodsAfterOwner(pair.theirs.sandbox);
+  return () => pair.stop().finally(stopOrdering);
 });
 
 const PREFIX = 'deployment.kubernetes.io/';
