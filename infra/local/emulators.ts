@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { createServer, type Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import {
   CreateTableCommand,
@@ -20,11 +21,23 @@ export interface Emulators {
   close(): Promise<void>;
 }
 
+/**
+ * dynalite's own server throws where nothing can catch it: when a client hangs up in the middle of a request, and
+ * when closing takes the store away from a write under way. So it gets its requests from a server of ours.
+ */
+function dynamoDbServer(): Server {
+  const emulator = dynalite({ createTableMs: 0 });
+  return createServer((request, response) => {
+    emulator.emit('request', request, response);
+    request.removeAllListeners('error');
+  });
+}
+
 /** SQS and DynamoDB, in memory, on free loopback ports. */
 export async function startEmulators(): Promise<Emulators> {
   // fauxqs's own startFauxqs() listens on every interface.
   const sqs = buildApp({ logger: false });
-  const dynamoDb = dynalite({ createTableMs: 0 });
+  const dynamoDb = dynamoDbServer();
   dynamoDb.keepAliveTimeout = sqs.server.keepAliveTimeout;
   const [sqsEndpoint] = await Promise.all([
     sqs.listen({ host: LOOPBACK, port: 0 }),
