@@ -4,12 +4,13 @@ import type { Space } from './world.ts';
 
 const sortedBy = (items, keyOf) => items.toSorted((a, b) => keyOf(a).localeCompare(keyOf(b)));
 
-function conditionsOf(spec, { conditions = [], updatedReplicas }) {
-  return sortedBy(conditions, ({ type }) => type).map(({ type, status, reason, message }) => {
-    // If its first status write conflicts, the built-in controller sees no progress from 3 updated pods to 3 others.
-    const isRacy = updatedReplicas === spec.replicas && ['NewReplicaSetCreated', 'ReplicaSetUpdated'].includes(reason);
-    return isRacy ? { type, status } : { type, status, reason, message: message.replace(/pods "[^"]+"/, 'pods') };
-  });
+function conditionsOf({ conditions = [] }) {
+  return sortedBy(conditions, ({ type }) => type).map(({ type, status, reason, message }) => ({
+    type,
+    status,
+    reason,
+    message: message.replace(/pods "[^"]+"/, 'pods'),
+  }));
 }
 
 /** All that a Deployment controller decides in a namespace, without uids, times and the values of hashes. */
@@ -26,7 +27,7 @@ export async function deploymentSnapshot(space: Space) {
       annotations,
       finalizers,
       spec,
-      status: { ...status, conditions: conditionsOf(spec, status) },
+      status: { ...status, conditions: conditionsOf(status) },
     })),
     sets: sets.map((set) => ({
       tag: tagOf(set),
